@@ -4,12 +4,14 @@ import glob
 import json
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from .._errors import InputError
+from .._tables import kinds
 from .table_flags import flag_of
 
 if TYPE_CHECKING:
@@ -57,16 +59,27 @@ def workers(jobs: int | None, scheduler: str | None) -> int:
     return -1 if scheduler else 1
 
 
+def _is_inspect_log(pattern: str) -> bool:
+    path = Path(next(glob.iglob(pattern, recursive=True), pattern))
+    with suppress(OSError):  # Its reader will say what is wrong.
+        if path.is_file():
+            with path.open("rb") as file:
+                return kinds.kind_of(file.read(kinds.HEAD_BYTES)) == kinds.INSPECT
+    return False
+
+
 def is_table(sources: Sequence[str]) -> bool:
+    """An Inspect log may end in .json too. The reader of tables says what to do with one."""
     first = sources[0]
-    return not first.startswith("example:") and Path(first).suffix.lower() not in (".toml", ".json")
+    ending = Path(first).suffix.lower()
+    if first.startswith("example:") or ending == ".toml":
+        return False
+    return ending != ".json" or _is_inspect_log(first)
 
 
 def json_hint(source: str) -> str:
     """A sentence for those who took a .json file for a table."""
-    if Path(source).suffix.lower() == ".json":
-        return " If it holds observations, save it with one object a line, under a name that ends in .jsonl."
-    return ""
+    return f" {kinds.REMEDIES[kinds.JSON]}" if Path(source).suffix.lower() == ".json" else ""
 
 
 def table_of(sources: Sequence[str], options: dict[str, Any]) -> str | Sequence[str]:

@@ -3,7 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any
 
 import pyarrow as pa
@@ -20,6 +20,7 @@ from .table import Table
 _SEPARATORS = ",;\t|"
 _QUOTINGS = {separator: Quoting(separator) for separator in _SEPARATORS}
 _BLANK = re.compile(rb'(?:[%s \r\n]|" *")*+' % _SEPARATORS.encode())
+_WORD = re.compile(r'"[^"]*"|\S+')
 _BLOCK_BYTES = 2**20
 _HEAD_BYTES = 5 * 2**20  # The titles and the header lie within these.
 
@@ -57,6 +58,7 @@ class CsvFile(Table):
         self._find_header(head, names)
         if b"\0" in head[: self.start] or "\ufffd" in "".join(self.header):
             raise not_utf8(file.name)
+        self._check_not_spaced(head, names)
         self.quoting = _QUOTINGS[self.separator]
         self.first_line = count_lines(head[: self.start]) + 1
 
@@ -84,6 +86,22 @@ class CsvFile(Table):
             has_names = all(folded(name) in folded(text.decode(errors="replace")) for name in names)
             if best is None or has_names:
                 raise self._open_quote(line, text)
+
+    def _check_not_spaced(self, head: bytes, names: Sequence[str]) -> None:
+        """Refuse a table whose columns are lined up with spaces. A space may as well be part of a cell."""
+        wanted = set(map(folded, names))
+        if not wanted.isdisjoint(map(folded, self.header)):
+            return
+        lines = enumerate(head.decode("utf-8-sig", "replace").splitlines()[: MOST_TITLE_LINES + 2], 1)
+        filled = [(number, text) for number, text in lines if text.strip("-= ")]
+        for (number, text), (_, below) in pairwise(filled):
+            words = [folded(word.strip('"')) for word in _WORD.findall(text)]
+            is_spaced = set(_SEPARATORS).isdisjoint(text) and 1 < len(words) <= len(_WORD.findall(below))
+            if is_spaced and not wanted.isdisjoint(words):
+                raise InputError(
+                    f"{self.file}, line {number}, has columns that are separated by spaces: {text!r:.80}. "
+                    "Save it with commas, semicolons, tabs or bars between them."
+                )
 
     def _blocks(self) -> Iterator[tuple[int, bytes]]:
         """The text below the header in blocks of whole rows, each with the number of its first line."""

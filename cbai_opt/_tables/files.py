@@ -1,12 +1,10 @@
-"""From paths, patterns and standard input to the bytes of each file, unpacked and within the size limit."""
+"""The bytes of a file, and the limit on their number."""
 
-import glob
 import gzip
 import io
 import os
-import sys
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +12,7 @@ from typing import IO, Any
 
 from .._checks import LIMITS
 from .._errors import InputError
-from .._files.text import PathLike
+from . import kinds
 
 SIZE_LIMIT = "bytes in a CSV file"
 _GZIP = b"\x1f\x8b"
@@ -31,10 +29,15 @@ def check_size(size: int, place: str) -> None:
 
 @dataclass(frozen=True)
 class File:
-    """Bytes that can be read more than once. Those of a pipe come only once, so they are kept."""
+    """Bytes that can be read more than once. Those of a pipe come only once, so they are kept.
+
+    Attributes:
+        folder: The folder that was given, if the file was found as a part of one.
+    """
 
     name: str
     content: Path | bytes
+    folder: str | None = None
 
     def __str__(self) -> str:
         return self.name
@@ -48,9 +51,20 @@ class File:
                 stream.seek(0)
                 yield gzip.GzipFile(fileobj=stream) if is_packed else stream
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-            raise InputError(f"{self} is damaged or cut short ({error}). Copy or export it again.") from None
+            raise self.damage(error) from None
         except OSError as error:
             raise InputError(f"{self} cannot be read: {error.strerror or error}. Check the file.") from None
+
+    def kind(self) -> str:
+        with self.open() as stream:
+            return kinds.kind_of(stream.read(kinds.HEAD_BYTES))
+
+    def refusal(self, kind: str) -> InputError:
+        """The error for a file of a kind that is not read."""
+        return InputError(f"{self} is {kind}, which cannot be read as a table. {kinds.REMEDIES[kind]}")
+
+    def damage(self, error: Exception) -> InputError:
+        return InputError(f"{self} is damaged or cut short ({error!s:.100}). Copy or export it again.")
 
     def size(self) -> int:
         """The unpacked size. Unpacking ends just past the limit."""
@@ -60,48 +74,10 @@ class File:
             return int(stream.seek(0, os.SEEK_END))
 
 
-def _drained(name: str, pipe: IO[bytes]) -> File:
+def drained(name: str, pipe: IO[bytes]) -> File:
+    """All the bytes of a stream, kept in memory."""
     kept = io.BytesIO()
     while block := pipe.read(2**20):
         kept.write(block)
         check_size(kept.tell(), name)
     return File(name, kept.getvalue())
-
-
-def _matches(pattern: str) -> list[str]:
-    """A file of that very name wins over the pattern."""
-    if pattern == "-" or os.path.exists(pattern):
-        return [pattern]
-    matches = glob.glob(os.path.expanduser(pattern), recursive=True)
-    files = sorted(match for match in matches if not os.path.isdir(match))
-    if not files:
-        raise InputError(f"There is no file at {pattern!r:.200}. Check the path.")
-    return files
-
-
-def _file(name: str) -> File:
-    path = Path(name)
-    if name == "-":
-        if not hasattr(sys.stdin, "buffer"):
-            raise InputError("'-' stands for standard input, and there is none here. Give a file's path.")
-        return _drained("standard input", sys.stdin.buffer)
-    if path.is_dir():
-        raise InputError(f"There is no file at {name!r}, but a folder. Name its files, as in '{path / '*.csv'}'.")
-    if path.is_fifo():
-        with path.open("rb") as pipe:
-            return _drained(name, pipe)
-    return File(name, path)
-
-
-def find_files(patterns: Sequence[PathLike]) -> list[File]:
-    """The files that paths, patterns such as logs/*.csv, and "-" for standard input stand for."""
-    files: dict[str, File] = {}
-    size = 0
-    for name in (match for pattern in patterns for match in _matches(os.fspath(pattern))):
-        identity = os.path.realpath(name)
-        if identity in files:
-            raise InputError(f"{name} is given twice, so its rows would count twice. Give each file once.")
-        files[identity] = _file(name)
-        size += files[identity].size()
-        check_size(size, files[identity].name)
-    return list(files.values())

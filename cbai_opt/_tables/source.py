@@ -11,8 +11,7 @@ from pyarrow import compute as pc
 from .._checks import LARGEST_MAGNITUDE, Flags, Floats, Integers
 from .._errors import InputError
 from .cells import chunks_of
-from .files import find_files
-from .formats import open_file
+from .formats import open_files
 from .frames import open_frame
 from .labels import code_labels, has_repeats, spellings_of
 from .measures import measures_of
@@ -24,7 +23,7 @@ from .table import Table
 def _open(data: Any, names: Sequence[str]) -> list[Table]:
     paths = data if isinstance(data, list | tuple) else [data]
     if paths and all(isinstance(path, str | os.PathLike) for path in paths):
-        return [open_file(file, names) for file in find_files(paths)]
+        return open_files(paths, names)
     return [open_frame(data)]
 
 
@@ -65,7 +64,7 @@ class Source:
         for table in self.tables:
             matches = [position for position, column in enumerate(table.header) if folded(column) == folded(name)]
             if matches:
-                columns.append(spellings_of(table.collect(matches[:1])[0]))
+                columns.append(spellings_of(table.glance(matches[0])))
         return has_repeats(columns)
 
     def locate(self, row: int) -> str:

@@ -23,6 +23,10 @@ class Table:
         """The columns at these distinct positions, each an Arrow or NumPy array, a narwhals series or a list."""
         raise NotImplementedError
 
+    def glance(self, position: int) -> Any:
+        """A column that is outside the question, for a note. A cell with no known value may be left blank."""
+        return self.collect([position])[0]
+
     def locate(self, row: int) -> str:
         """Where the user finds a row of `collect`."""
         return f"row {row + 1}" if self.is_in_order else "in some row"
