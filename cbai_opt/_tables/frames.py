@@ -52,6 +52,7 @@ class Columns(Table):
             keys = dict.fromkeys(key for column in self.columns for key in column)
             self.columns = [[column.get(key) for key in keys] for column in self.columns]
 
+        self._check_indexes()
         lengths = {}
         for name, column in zip(self.header, self.columns, strict=True):
             if _is_one_value(column) or isinstance(column, Mapping | Set) or not isinstance(column, Sized):
@@ -59,6 +60,19 @@ class Columns(Table):
             lengths[str(name)] = len(column)
         if len(set(lengths.values())) > 1:
             raise InputError(f"The columns have different lengths: {lengths}. Give each one value a row.")
+
+    def _check_indexes(self) -> None:
+        """Rows are joined by position, and pandas joins them by index. The two agree only if the indexes do."""
+        named = zip(self.header, self.columns, strict=True)
+        indexes = [(name, column.index) for name, column in named if nw.dependencies.is_pandas_like_series(column)]
+        for name, index in indexes[1:]:
+            first_name, first = indexes[0]
+            if not index.equals(first):
+                raise InputError(
+                    f"The columns {first_name!r} and {name!r} are pandas Series with different indexes, so it is not "
+                    "clear which values share a row. To join them by index, give pandas.DataFrame(columns); to join "
+                    "them by position, give each as series.to_numpy()."
+                )
 
     def collect(self, positions: Sequence[int]) -> list[Any]:
         return [nw.from_native(self.columns[p], series_only=True, pass_through=True) for p in positions]
