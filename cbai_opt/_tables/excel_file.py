@@ -44,20 +44,19 @@ def _saved_value(cell: Element) -> str | None:
 
 def _formulas(xml: IO[bytes]) -> Iterator[tuple[_Formula, str | None]]:
     """Each with its saved value. openpyxl gives None alike for an empty cell, empty text, and no saved value."""
-    from openpyxl.utils import coordinate_to_tuple, range_boundaries
-
+    utils = import_extra("openpyxl.utils", "excel")
     number = 0
     for _, row in iterparse(xml):
         if row.tag != f"{_TAG}row":
             continue
         number, column = int(float(row.get("r", number + 1))), 0
         for cell in row:
-            column = coordinate_to_tuple(cell.attrib["r"])[1] if "r" in cell.attrib else column + 1
+            column = utils.coordinate_to_tuple(cell.attrib["r"])[1] if "r" in cell.attrib else column + 1
             formula = cell.find(f"{_TAG}f")
             if formula is None:
                 continue
             is_array = formula.get("t") in ("array", "dataTable") and "ref" in formula.attrib
-            cells: Any = range_boundaries(formula.attrib["ref"]) if is_array else (column, number, column, number)
+            cells = utils.range_boundaries(formula.attrib["ref"]) if is_array else (column, number, column, number)
             yield _Formula(*map(int, cells)), _saved_value(cell)
         row.clear()
 
@@ -125,10 +124,9 @@ class ExcelFile(Table):
                 raise self._no_value(formula.left, min(formula.bottom, self.top))
 
     def _no_value(self, column: int, row: int) -> InputError:
-        from openpyxl.utils import get_column_letter
-
+        letter = import_extra("openpyxl.utils", "excel").get_column_letter(column)
         return InputError(
-            f"{self.file}, cell {get_column_letter(column)}{row}, has a formula whose value was never calculated and "
+            f"{self.file}, cell {letter}{row}, has a formula whose value was never calculated and "
             "saved. Open the workbook in Excel or LibreOffice, recalculate it and save it; or write values in place "
             "of the formulas."
         )
