@@ -30,10 +30,11 @@ def literal(text: Any) -> str:
     return printable(str(text)).replace("$", r"\$")
 
 
-def axes_for(ax: Axes | None) -> Axes:
-    """The given axes or new ones, without the top and right edges."""
+def axes_for(ax: Axes | None, least_height: float = 0.0) -> Axes:
+    """The given axes or new ones, without the top and right edges. The height is a new figure's, in inches."""
     if ax is None:
-        _, ax = import_extra("matplotlib.pyplot", "plot").subplots(figsize=(6.8, 4.2), layout="constrained")
+        size = (6.8, max(4.2, least_height))
+        _, ax = import_extra("matplotlib.pyplot", "plot").subplots(figsize=size, layout="constrained")
     assert ax is not None
     ax.spines[["top", "right"]].set_visible(False)
     return ax

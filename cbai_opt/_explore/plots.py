@@ -21,7 +21,7 @@ from .._solvers.solve import solve
 from .arms_plot import MOST_NAMES, draw_arms
 from .comparison import Comparison
 from .drawing import COLOURS, axes_for, draw_shares, literal, styles
-from .intervals_plot import MOST_BARS, draw_intervals, shown_intervals
+from .intervals_plot import draw_intervals, height_of, shown_intervals
 from .race_plot import draw_race
 from .sweep import Sweep
 
@@ -127,7 +127,7 @@ def plot(
             raise InputError(f"There is no metric called {constraint!r}. {choices(constraint, known)}")
         row = 0 if task is None else result.instance._index(task, "task")
         intervals = shown_intervals(result, row, constraint)
-        ax = axes_for(ax)
+        ax = axes_for(ax, height_of(intervals))
         draw_intervals(result, intervals, ax)
         return ax
     if isinstance(result, Sweep):
@@ -188,10 +188,14 @@ def save_status(status: Status, path: Path) -> None:
         draw_race(status, axes_for(figure.subplots()), 0, fits_figure=True)
         _save(figure, path)
         return
-    panels = list(islice(product(range(len(instance.tasks)), distinct_metrics(instance)), _MOST_PANELS))
-    figure.set_size_inches(8, len(panels) * (1.2 + 0.3 * min(len(instance.arms), MOST_BARS)))
-    for ax, (task, metric) in zip(figure.subplots(len(panels), squeeze=False)[:, 0], panels, strict=True):
-        draw_intervals(status, shown_intervals(status, task, metric), axes_for(ax))
+    metrics: list[str | None] = list(distinct_metrics(instance))
+    if len(instance.tasks) * len(metrics) > _MOST_PANELS:  # A task's metrics share a panel, so that none is left out.
+        metrics = [None]
+    places = islice(product(range(len(instance.tasks)), metrics), _MOST_PANELS)
+    panels = [shown_intervals(status, task, metric) for task, metric in places]
+    figure.set_size_inches(8, len(panels) * max(map(height_of, panels)))
+    for ax, intervals in zip(figure.subplots(len(panels), squeeze=False)[:, 0], panels, strict=True):
+        draw_intervals(status, intervals, axes_for(ax))
     _save(figure, path)
 
 
