@@ -63,14 +63,29 @@ def _batches(items: Sequence[Item], workers: int) -> list[Sequence[Item]]:
     return [items[start : start + size] for start in range(0, len(items), size)]
 
 
+def _worker_count(n_jobs: int) -> int:
+    """On a cluster that has no workers, joblib waits a while for one."""
+    import joblib
+
+    try:
+        return max(int(joblib.effective_n_jobs(n_jobs)), 1)
+    except TimeoutError:
+        cluster = joblib.parallel.get_active_backend()[0]
+        address = cluster.client.scheduler.address
+        raise InputError(
+            f"The Dask scheduler at {address!r} has no workers, and none came in {cluster.wait_for_workers_timeout:g} "
+            f"seconds. Start one with: dask worker {address}"
+        ) from None
+
+
 def _on_workers(
     work: Callable[[Sequence[Item]], list[Outcome]], items: Sequence[Item], n_jobs: int
 ) -> Iterator[list[Outcome]]:
     """Each batch's outcomes, in order."""
     import joblib
 
+    batches = _batches(items[1:], _worker_count(n_jobs))
     yield work(items[:1])  # Here, so that the code of a large job is cached before the workers want it.
-    batches = _batches(items[1:], max(joblib.effective_n_jobs(n_jobs), 1))
     can_stream = joblib.parallel.get_active_backend()[0].supports_return_generator
     done = 0
     for _ in range(_ATTEMPTS):

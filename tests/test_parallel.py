@@ -8,7 +8,7 @@ import time
 
 import joblib
 import pytest
-from distributed import Client
+from distributed import Client, LocalCluster
 
 import cbai_opt as cb
 
@@ -81,3 +81,17 @@ def test_a_cluster_even_if_a_worker_dies(cluster):
         assert cb.simulate(INSTANCE, runs=1500, n_jobs=-1).to_dict() == long_serial
         killer.join()
     assert workers[0].poll() is not None
+
+
+def test_a_scheduler_with_no_workers(run, monkeypatch):
+    configure = joblib.parallel_config
+    monkeypatch.setattr(joblib, "parallel_config", lambda backend: configure(backend, wait_for_workers_timeout=0.1))
+    with LocalCluster(n_workers=0, host="127.0.0.1", scheduler_port=0, dashboard_address="127.0.0.1:0") as empty:
+        address = empty.scheduler_address
+        for command in ("simulate", "compare"):
+            code, _, error = run(command, "example:risk-gaussian", "--runs", "3", "--scheduler", address)
+            assert code == 2
+            assert f"{address!r} has no workers" in error
+            assert f"dask worker {address}" in error
+        with Client(empty), joblib.parallel_config("dask"), pytest.raises(cb.InputError, match="no workers"):
+            cb.simulate(INSTANCE, runs=3, n_jobs=2)
