@@ -24,6 +24,7 @@ LIMITS = {
     "results (arms x items x metrics)": 50_000_000,
     "terms": 100_000,
     "coefficients in all terms": 10_000_000,
+    "levels of nested claims": 100,
     "features": 1_000,
     "cells that share linear coefficients": 50_000,
     "linear coefficients that are estimated together": 3_000,

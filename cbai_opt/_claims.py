@@ -29,8 +29,20 @@ class Doubt(NamedTuple):
     metric: str | None = None
 
 
+def check_depth(depth: int) -> None:
+    """Claims are read, saved and pickled by recursion, which Python limits."""
+    limit = checks.LIMITS["levels of nested claims"]
+    if depth > limit:
+        raise InputError(
+            f"A claim nests & and | (all and any) {depth:,} levels deep or more, and the limit is {limit:,}. "
+            "Write it with fewer levels, such as one any_of over claims that are each an all_of."
+        )
+
+
 class Claim(ABC):
     """A statement about the means, which is true or false."""
+
+    _depth = 0
 
     def __and__(self, other: Claim) -> Claim:
         return all_of([self, other])
@@ -99,6 +111,10 @@ class _Joined(Claim):
 
     parts: tuple[Claim, ...]
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_depth", 1 + max((part._depth for part in self.parts), default=0))
+        check_depth(self._depth)
+
     def inequalities(self) -> Iterator[Inequality]:
         for part in self.parts:
             yield from part.inequalities()
@@ -145,6 +161,9 @@ class Explained(Claim):
     claim: Claim
     doubt: Doubt
     negated: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_depth", self.claim._depth)
 
     def __invert__(self) -> Claim:
         return Explained(~self.claim, self.doubt, not self.negated)

@@ -4,7 +4,12 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
+from .._claims import check_depth
 from .._errors import InputError, choices
+
+
+def _spelled(key: Any) -> str:
+    return str(key).strip().lower()
 
 
 def _only_numbers(value: Any) -> Any:
@@ -17,6 +22,17 @@ def _only_numbers(value: Any) -> Any:
         if isinstance(item, list) and not set(map(type, item)) <= {int, float}:
             pending += item
     return value
+
+
+def _not_too_deep(claim: Any) -> Any:
+    """Pydantic would take a deep claim for a cycle."""
+    level, depth = [claim], 0
+    while level:
+        check_depth(depth)
+        entries = [entry for table in level if isinstance(table, dict) for entry in table.items()]
+        lists = [parts for key, parts in entries if _spelled(key) in ("all", "any") and isinstance(parts, list)]
+        level, depth = [part for parts in lists for part in parts], depth + 1
+    return claim
 
 
 Numbers = Annotated[Any, BeforeValidator(_only_numbers)]
@@ -33,7 +49,7 @@ class Keys(BaseModel):
     def _known_keys_in_any_case(cls, content: Any) -> Any:
         if not isinstance(content, dict):
             return content
-        lowered = {str(key).strip().lower(): value for key, value in content.items()}
+        lowered = {_spelled(key): value for key, value in content.items()}
         if len(lowered) < len(content):
             raise ValueError("a key is given twice, in different letter case")
         unknown = [key for key in lowered if key not in cls.model_fields]
@@ -111,7 +127,7 @@ class InstanceKeys(Keys):
     find: str | None = None
     count: int | None = None
     within: float | None = None
-    claims: dict[str, ClaimKeys] | None = None
+    claims: dict[str, Annotated[ClaimKeys, BeforeValidator(_not_too_deep)]] | None = None
     objective: ObjectiveKeys | None = None
     objectives: list[ObjectiveKeys] | None = None
     metrics: list[MetricKeys] | None = None
@@ -130,6 +146,8 @@ def parse(schema: type[Schema], content: Any) -> Schema:
     place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in error["loc"]).lstrip(".")
     if error["type"] == "missing":
         raise InputError(f"{place} is missing. Add it.")
+    if isinstance(error.get("ctx", {}).get("error"), InputError):
+        raise InputError(f"{place}: {error['ctx']['error']}")
     if error["type"] == "value_error":
         raise InputError(f"In {place or 'the top level'}, {error['ctx']['error']}.")
     wanted = "a table of keys" if error["type"] == "model_type" else error["msg"].removeprefix("Input should be ")

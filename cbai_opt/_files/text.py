@@ -50,7 +50,12 @@ def parse_document(text: str, syntax: str, path: PathLike) -> Any:
     """Parse a file's text as "json" or "toml"."""
     try:
         return json.loads(text, object_pairs_hook=_without_repeats) if syntax == "json" else tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
+    except RecursionError:
+        raise InputError(
+            f"{path} nests lists or tables too deeply to be read. Write it with fewer levels; "
+            f"a claim may have {checks.LIMITS['levels of nested claims']:,}."
+        ) from None
+    except ValueError as error:
         raise InputError(
             f"{path} is not valid {syntax.upper()}: {error}. "
             "Mend that place; text goes in straight quotes, and decimals take a point."

@@ -1,5 +1,8 @@
 """Questions that mean nothing are refused, and the others print, plot and validate."""
 
+import copy
+import pickle
+
 import numpy as np
 import pytest
 from helpers import UNKNOWN, one_random
@@ -117,3 +120,43 @@ def test_each_question_is_plotted_swept_and_validated(find):
     assert "might" in str(equal)
     swept = cb.sweep(lambda index: instances[index], index=[0, 1])
     assert swept.selected == tuple(cb.solve(each).selected for each in instances)
+
+
+def nested(depth):
+    claim = AHEAD
+    for level in range(depth):
+        claim = claim | AHEAD if level % 2 else claim & AHEAD
+    return claim
+
+
+def test_a_claim_at_the_deepest_level_is_solved_saved_and_copied(tmp_path):
+    instance = cb.Instance(cb.Which({"yes": nested(100), "no": ~AHEAD}))
+    copies = [pickle.loads(pickle.dumps(instance)), copy.deepcopy(instance)]
+    for name in ("deep.toml", "deep.json"):
+        cb.save(instance, tmp_path / name)
+        copies.append(cb.load(tmp_path / name))
+    for each in copies:
+        assert cb.solve(each, method="direct").characteristic_time == pytest.approx(32)
+
+
+@pytest.mark.parametrize("depth", [101, 400, 5000])
+def test_a_claim_that_nests_too_deeply(depth, tmp_path):
+    class Deep(Careless):
+        def claim(self, arm):
+            return nested(depth)
+
+    with pytest.raises(cb.InputError, match=r"101 levels deep.*limit is 100.*any_of"):
+        cb.Which({"yes": nested(depth)})
+    with pytest.raises(cb.InputError, match="limit is 100"):
+        cb.solve(cb.Instance(Deep()))
+
+    claim = {"sum": [{"metric": "y", "arm": "1"}], "above": 0}
+    for _ in range(depth):
+        claim = {"Any": [claim]}
+    with pytest.raises(cb.InputError, match=r"claims\.yes: .*limit is 100"):
+        cb.from_dict({"format": 2, "find": "which", "metrics": [FILE["objective"]], "claims": {"yes": claim}})
+    (tmp_path / "deep.json").write_text('{"claims": {"yes": ' + '{"all": [' * depth + "{}" + "]}" * depth + "}}")
+    (tmp_path / "deep.toml").write_text("claims.yes = " + "{all = [" * depth + "{}" + "]}" * depth)
+    for name in ("deep.json", "deep.toml"):
+        with pytest.raises(cb.InputError, match=f"{name}.*fewer levels"):
+            cb.load(tmp_path / name)
