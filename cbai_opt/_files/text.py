@@ -52,8 +52,8 @@ def parse_document(text: str, syntax: str, path: PathLike) -> Any:
         return json.loads(text, object_pairs_hook=_without_repeats) if syntax == "json" else tomllib.loads(text)
     except RecursionError:
         raise InputError(
-            f"{path} nests lists or tables too deeply to be read. Write it with fewer levels; "
-            f"a claim may have {checks.LIMITS['levels of nested claims']:,}."
+            f"{path} is not valid {syntax.upper()} here, since it nests lists or tables too deeply. "
+            f"Write it with fewer levels; a claim may have {checks.LIMITS['levels of nested claims']:,}."
         ) from None
     except ValueError as error:
         raise InputError(
