@@ -43,7 +43,7 @@ class ColumnarFile(Table):
         with self.file.open() as stream:
             try:
                 yield stream
-            except (pa.ArrowException, OSError, UnicodeError) as error:
+            except (pa.ArrowException, OSError, UnicodeError, MemoryError) as error:  # A length may be garbage.
                 raise InputError(
                     f"{self.file} is {self.kind} that is damaged or cut short ({error!s:.100}). "
                     "Copy or export it again."
@@ -106,7 +106,9 @@ class OrcFile(ColumnarFile):
 
     def _read(self, stream: Any, names: list[str]) -> Any:
         # By position, since a name with a dot would be taken for a path into a nested column.
-        return self._reader(stream).read([self.header.index(name) for name in names])
+        table = self._reader(stream).read([self.header.index(name) for name in names])
+        table.validate(full=True)  # Its text may not be UTF-8.
+        return table
 
 
 class ArrowFile(ColumnarFile):

@@ -161,6 +161,7 @@ def test_an_error_names_the_file_among_several():
         ("log.feather", as_arrow(ROWS)[:-20], "Feather or Arrow file that is damaged"),
         ("log.arrows", WRITERS["arrows"](ROWS)[:-20], "Arrow stream that is damaged"),
         ("log.arrows", WRITERS["arrows"](ROWS) * 2, "goes on after the end"),
+        ("log.orc", WRITERS["orc"]([ROWS[0], ["abc", 1, True]]).replace(b"abc", b"ab\xff"), "damaged"),
         ("log.orc", WRITERS["orc"](ROWS)[:-20], "ORC file that is damaged"),
         *((f"log.csv.{packed}", pack(as_text(ROWS))[:-12], "cut short") for packed, pack in PACKERS.items()),
         ("log.zip", as_zip({"1.csv": as_text(ROWS), "2.csv": as_text(ROWS)}), "zip archive of 2 files.*Unpack"),
