@@ -21,6 +21,8 @@ LIMITS = {
     "constraints": 50,
     "means (tasks x arms x metrics)": 10_000_000,
     "arms or items given to evaluate": 1_000_000,
+    "items in a benchmark": 10**12,
+    "epochs": 1_000_000,
     "results (arms x items x metrics)": 50_000_000,
     "terms": 100_000,
     "coefficients in all terms": 10_000_000,
@@ -61,6 +63,12 @@ def whole_number(value: Any, place: str, *, at_least: int) -> int:
     if number(value, place, at_least=at_least) % 1:
         raise InputError(f"{place} is {value}. Give a whole number.")
     return int(value)
+
+
+def boolean(value: Any, place: str) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{place} is {value!r:.60}. Give True or False.")
+    return bool(value)
 
 
 def probability(value: Any, place: str) -> float:

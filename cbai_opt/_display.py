@@ -2,6 +2,7 @@
 
 import html
 import math
+import re
 import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,6 +16,9 @@ MOST_ROWS = 60
 _BULLET = "  - "
 _GAP = "  "  # Between columns.
 _NARROWEST = 20  # Text is not wrapped to fewer characters than this.
+_FLAG = r"""--[a-z-]+ (?:'[^']*'|"[^"]*"|\S+)"""
+_FLAGS = re.compile(rf"{_FLAG}(?: {_FLAG})*")
+_GLUE = "\0"  # `printable` leaves none in a text.
 
 Column = Sequence[str]  # A title, and then the cells.
 
@@ -102,10 +106,12 @@ def _parts_that_fit(columns: Sequence[Column], room: int) -> list[list[Column]]:
 
 
 def _wrap(text: str, width: int, indent: str = "") -> list[str]:
-    """Lines that fit the width. A word, such as a flag or a name, is never split."""
+    """Lines that fit the width. A word is never split, nor are flags with their values, which are there to paste."""
     if len(text) <= width:
         return [text]
-    return textwrap.wrap(text, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)
+    glued = _FLAGS.sub(lambda flags: flags[0].replace(" ", _GLUE), text)
+    lines = textwrap.wrap(glued, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)
+    return [line.replace(_GLUE, " ") for line in lines]
 
 
 def _grid(columns: Sequence[Column], widths: Sequence[int]) -> str:

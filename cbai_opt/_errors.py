@@ -2,6 +2,7 @@
 
 import difflib
 import importlib
+import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from types import ModuleType
@@ -60,6 +61,11 @@ def choices(given: object, known: Iterable[str]) -> str:
     nearest = difflib.get_close_matches(str(given).lower(), names, n=1)
     listing = ", ".join(map(repr, names[:30])) + (", ..." if len(names) > 30 else "")
     return (f"Did you mean {nearest[0]!r}? " if nearest else "") + f"Choose from {listing}."
+
+
+def flag(option: str, *parts: str) -> str:
+    """A flag as a shell takes it, for a remedy: `flag("--range", "y", "0:1")` is --range y=0:1."""
+    return f"{option} {shlex.quote('='.join(parts))}"
 
 
 def one_of(given: object, known: Iterable[str], place: str) -> str:

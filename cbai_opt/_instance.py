@@ -88,6 +88,7 @@ class Instance(Result):
     notes: tuple[str, ...] = ()  # What `from_data` has to say about the rows.
     _dataset: Any = None  # The rows themselves, if the instance was estimated from data.
     _split: Floats | None = None  # [task, arm]: each arm's planned share of its task, if the split is fixed.
+    _unserved: tuple[str, ...] = ()  # The arms that were planned a share, and have no rows.
 
     def __init__(
         self,
@@ -124,14 +125,22 @@ class Instance(Result):
 
         # The arm that reports compare the others with. Unless one is named, it is the one baseline of the limits.
         baselines = {limit.baseline for limit in self.constraints} - {None}
-        self._control: str | None = baselines.pop() if len(baselines) == 1 else None
+        self._control: str | None = question._control
+        if self._control is None and len(baselines) == 1:
+            self._control = baselines.pop()
+
+    def _amend_question(self, **attributes: Any) -> None:
+        """For an instance that is still being made, and has not been asked for its answers."""
+        self._inquiry = type(self._inquiry)(self._inquiry.question._with(**attributes), self._measures, self._design)
 
     def _name_control(self, arm: str) -> None:
+        """From now on another arm is the answer only if it is strictly better than this one, or this is infeasible."""
         is_missing = ~self.available[:, self._index(arm, "arm")]
         if is_missing.any():
             task = int(is_missing.argmax())
             raise InputError(f"The control {arm!r} is missing{self._design.in_task(int(task))}. Give it to every task.")
         self._control = arm
+        self._amend_question(_control=arm)
 
     @property
     def model(self) -> str:

@@ -43,7 +43,8 @@ class Metric(_Comparable):
 
     name: str | None = None
     estimated = False  # Whether an sd, covariance or range was taken from data.
-    looks_binary = False  # Whether it is taken as 0 to 1 only because its column has held nothing else.
+    looks_binary = False  # Whether its column has held only 0 and 1, and has no stated range.
+    stated_ends = (-np.inf, np.inf)  # The range that was stated for its column, whether or not its model has one.
 
     def quantile(self, level: float) -> Quantile:
         """A quantile to limit: `quantile(p) <= b` is P(X <= b) >= p, and `quantile(p) >= b` is P(X < b) <= p.
@@ -121,7 +122,8 @@ class Quantile(_Comparable):
 class Constraint:
     """A limit on a metric's mean or, with a `level`, on its quantile.
 
-    With a `baseline`, the limit is `times` that arm's mean, plus `limit`.
+    With a `baseline`, the limit is `times` that arm's mean, plus `limit`. A `strict` one is not met by a mean that is
+    exactly on it, which only a whole benchmark can tell.
     """
 
     metric: Metric
@@ -131,6 +133,7 @@ class Constraint:
     tolerance: float = 0.0
     baseline: str | None = None
     times: float = 1.0
+    strict: bool = False
 
     @property
     def subject(self) -> Hashable:

@@ -17,6 +17,9 @@ def flag_of(name: str) -> str:
 
 def _parameter(name: str) -> inspect.Parameter:
     flag = FLAGS[name]
+    if not flag.metavar:
+        switch = Annotated[bool, Option(flag_of(name), help=flag.about, rich_help_panel=flag.group)]
+        return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=False, annotation=switch)
     repeatable = flag.repeatable or "=" in flag.metavar
     about = f"{flag.about} Repeatable." if repeatable else flag.about
     option = Option(flag_of(name), metavar=flag.metavar, help=about, rich_help_panel=flag.group)

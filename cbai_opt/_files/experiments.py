@@ -38,6 +38,8 @@ class ExperimentKeys(Keys):
     partial_rows: list[list[float | None]] = Field(default_factory=list)
     caps: dict[str, float] = Field(default_factory=dict)
     looks_binary: list[int] = Field(default_factory=list)
+    stated_ends: list[list[float | None]] = Field(default_factory=list)
+    most_arms: int | None = None
     control: str | None = None
     split: list[list[float]] | None = None
 

@@ -127,7 +127,7 @@ class AsymptoticModel(JointModel):
     def assumptions(self) -> list[str]:
         return [
             "the samples are so many that each estimate is Gaussian, with the variance that they show",
-            "no rare, large value is yet to come: no check can see one, so cap a long tail (--cap COLUMN=VALUE)",
+            "no rare, large value is yet to come: no check can see one, so cap a long tail",
         ]
 
     def obstacles(self, kernel: JointKernel, counts: Floats) -> list[str]:

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from .alternatives import Alternatives
     from .cones import Form
 
+_RAREST_TAIL = 0.01
+
 
 class Model(ABC):
     """How the metrics are distributed, with their parameters broadcast to [task, arm]. It knows no question."""
@@ -138,9 +140,24 @@ class Model(ABC):
         """What one-sided bets may read of a learner's kernel. By default they cover no metric."""
         return Marginals(np.full(self.shape[2], OTHER))
 
+    def with_observed_ranges(self) -> list[int]:
+        """The bounded metrics whose range was taken from data. A quantile's event needs none."""
+        ends = self.known_ends()
+        return [
+            index
+            for index, metric in enumerate(self.measures.metrics)
+            if metric.estimated and not np.isnan(ends[:, index]).any() and index not in self.measures.quantiles
+        ]
+
     def waits(self, delta: float) -> Floats:
-        """By metric: the rows that an arm needs before a test of its mean counts."""
-        return np.zeros(self.shape[2])
+        """By metric: the rows that an arm needs before a test of its mean counts.
+
+        A range taken from data is trusted once a tail of 1% would have shown, but for a chance of delta.
+        """
+        waits = np.zeros(self.shape[2])
+        if any(metric.estimated for metric in self.measures.metrics):
+            waits[self.with_observed_ranges()] = np.ceil(-np.log(delta) / _RAREST_TAIL)
+        return waits
 
     def known_ends(self) -> Floats:
         """[end, metric]: each metric's least and greatest oriented value, or NaN if the model does not bound it."""

@@ -6,6 +6,7 @@ from typing import Any
 
 from .._claims import Claim, Doubt, Inequality, all_of, any_of
 from .._errors import InputError
+from .._measures import Measures
 from .._metrics import Objective
 from .base import Question
 from .scope import Means
@@ -29,6 +30,13 @@ def scores(objective: Objective, means: Means) -> dict[str, float]:
     return {arm: objective.sign * mean for arm, mean in means[objective.metric].items()}
 
 
+def might(arm: str, event: str, measures: Measures) -> str:
+    """The words for a term in which an arm is feasible, and does something else too."""
+    if measures.limits:
+        return f'"{arm}" might be feasible and {event}'
+    return f'"{arm}" might {event}'
+
+
 class ArmsQuestion(Question):
     """A question whose answer is some of the feasible arms."""
 
@@ -44,6 +52,22 @@ class ArmsQuestion(Question):
         """The exact answer, and one that uses half of each tolerance. No boundary is close to both."""
         leniencies = (0.0, 0.5) if self._scope.measures.is_tolerant else (0.0,)
         return dict.fromkeys(self._choose(means, self._passing(means, each), each) for each in leniencies)
+
+    def _holds_off(self, chosen: str, rival: str) -> Claim:
+        """The claim that a rival is infeasible, or not too far ahead of a chosen arm. The control has to trail it."""
+        (objective,) = self.objectives
+        lead = self._tolerance_against(objective, rival)
+        overtakes = ahead(objective, rival, chosen, lead, strict=rival != self._control) & self.feasible(rival)
+        return (~overtakes).unless(Doubt(self._might(rival, f'beat "{chosen}"'), "promote", rival, chosen))
+
+    def _tolerance_against(self, objective: Objective, arm: str) -> float:
+        """By how much an arm that is left out may be wronged. A tolerance never counts against the control."""
+        return 0.0 if arm == self._control else objective.tolerance
+
+    @property
+    def _shields_control(self) -> bool:
+        """Whether the control is spared a tolerance, which gives it rows of its own to pay for."""
+        return self._control is not None and any(objective.tolerance for objective in self.objectives)
 
     def _candidates(self) -> Arms:
         return self.arms
@@ -69,17 +93,20 @@ class ArmsQuestion(Question):
         return any_of(all_of(ahead(objective, rival, arm, 0.0) for objective in self.objectives) for rival in rivals)
 
     def _might(self, arm: str, event: str) -> str:
-        """The words for a term in which an arm is feasible, and does something else too."""
-        if self._scope.measures.limits:
-            return f'"{arm}" might be feasible and {event}'
-        return f'"{arm}" might {event}'
+        return might(arm, event, self._scope.measures)
 
     def _asked(self) -> Sequence[Objective]:
         return self.objectives
 
     def _sizes(self) -> tuple[int, int]:
         """K and S: the numbers of arms and of limits."""
-        return len(self.arms), len(self._scope.measures.limits)
+        return self._most_arms or len(self.arms), len(self._scope.measures.limits)
+
+    def _test_counts_as_arms_join(self) -> tuple[int, int]:
+        """As `_test_counts`, where the exact answer changes on the way: every true row and term is paid for."""
+        arms, limits = self._sizes()
+        pairs = len(self.objectives) * arms * (arms - 1) // 2
+        return pairs + arms * limits, pairs + arms
 
     def _answer_in_words(self, answer: Arms) -> str:
         """An arm's name is quoted, so that an arm called None is not read as no arm."""

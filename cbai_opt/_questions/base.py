@@ -53,6 +53,8 @@ class Question(ABC):
     _prefers_no_answer: ClassVar[bool] = False  # All its answers are equally exact, so the easiest is shown.
     _tie_remedy: ClassVar[str] = "let the claims of the answers overlap there"
     _stand_ins: Mapping[Metric, Metric] = {}
+    _control: str | None = None  # The arm that is displaced only by one that is strictly better.
+    _most_arms: int | None = None  # How many arms a task may come to have, if they join while the test runs.
     _scope: Scope
 
     @abstractmethod
@@ -148,6 +150,10 @@ class Question(ABC):
     def _test_counts(self) -> tuple[int, int] | None:
         """How many rows, and how many whole terms, the levels must pay for. See docs/stopping.md."""
         return None if self.tests is None else (self.tests, self.tests)
+
+    def _test_counts_as_arms_join(self) -> tuple[int, int] | None:
+        """The same, for up to `_most_arms` arms."""
+        return None
 
     def _has_whole_tests(self) -> bool:
         """Whether some term may have several rows."""

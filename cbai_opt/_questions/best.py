@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from .._metrics import Objective
-from .arms import Arms, ahead
+from .arms import Arms
 from .scope import Means
 from .top import Top
 
@@ -19,17 +19,19 @@ class Best(Top):
         super().__init__(1, objective)
 
     def answers(self, means: Means) -> Iterable[Arms]:
-        (objective,) = self.objectives
         best = self._choose(means, self._passing(means, 0.0), 0.0)
         if not self._scope.measures.is_tolerant:
             return [best]
-        others = [arm for arm in self._passing(means, 1.0) if (arm,) != best]
-        if best:
-            others = [arm for arm in others if not means.satisfy(ahead(objective, best[0], arm, objective.tolerance))]
-        return [best, *((arm,) for arm in others)]
+        rivals = [*best, *([] if self._control is None else [self._control])]
+        others = [
+            (arm,)
+            for arm in self._passing(means, 1.0)
+            if all(rival == arm or means.satisfy(self._holds_off(arm, rival)) for rival in rivals)
+        ]
+        return dict.fromkeys([best, *others])
 
     def _test_counts(self) -> tuple[int, int]:
-        return best_arm_tests(*self._sizes())
+        return best_arm_tests(*self._sizes(), self._shields_control)
 
     def _in_words(self, objectives: Sequence[str]) -> str:
         return objectives[0]
@@ -38,6 +40,9 @@ class Best(Top):
         return {}
 
 
-def best_arm_tests(arms: Any, limits: int) -> tuple[Any, Any]:
-    """K - 1 + S rows and K whole terms, for one task or for an array of them."""
-    return arms - 1 + limits, arms
+def best_arm_tests(arms: Any, limits: int, shields_control: bool = False) -> tuple[Any, Any]:
+    """K - 1 + S rows and K whole terms, for one task or for an array of them.
+
+    A control that is spared the tolerance makes a third arm wrong by being feasible, so its limits are paid for too.
+    """
+    return arms - 1 + limits + limits * shields_control * (arms > 2), arms

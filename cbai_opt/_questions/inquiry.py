@@ -234,12 +234,19 @@ class Inquiry:
         rows = terms = 0
         for question in map(self.question_in, range(len(self.design.available))):
             if id(question) not in by_question:
-                by_question[id(question)] = question._test_counts()
+                count = question._test_counts if question._most_arms is None else question._test_counts_as_arms_join
+                by_question[id(question)] = count()
             counts = by_question[id(question)]
             if counts is None:
                 return None
             rows, terms = rows + counts[0], terms + counts[1]
         return rows, terms
+
+    def assumptions(self) -> list[str]:
+        """What a stop takes on trust from the question."""
+        if self.question.tests is None:
+            return []
+        return [f"the question's own count of {self.question.tests} tests covers every wrong answer"]
 
     @property
     def counts_tests(self) -> bool:

@@ -49,6 +49,8 @@ class NearBest(ArmsQuestion):
         checks.within_limit("terms", len(answer) * len(self.arms))
         stay = [self._stays_near(chosen, rival) for chosen in answer for rival in self.arms if rival != chosen]
         keep_out = [self._is_far(arm, answer) for arm in self._left_out(answer)]
+        if self._shields_control and self._control not in answer:
+            keep_out += [self._holds_off(chosen, str(self._control)) for chosen in answer]
         return all_of([self._all_acceptable(answer), *stay, *keep_out])
 
     def _stays_near(self, chosen: str, rival: str) -> Claim:
@@ -59,7 +61,8 @@ class NearBest(ArmsQuestion):
 
     def _is_far(self, arm: str, answer: Arms) -> Claim:
         (objective,) = self.objectives
-        near = [ahead(objective, arm, chosen, objective.tolerance - self.within, strict=False) for chosen in answer]
+        lead = self._tolerance_against(objective, arm) - self.within
+        near = [ahead(objective, arm, chosen, lead, strict=False) for chosen in answer]
         text = self._might(arm, f"come within {self.within:g} of the best")
         return (~all_of([*near, self.feasible(arm)])).unless(Doubt(text, "join", arm))
 
@@ -69,7 +72,13 @@ class NearBest(ArmsQuestion):
     def _test_counts(self) -> tuple[int, int]:
         arms, limits = self._sizes()
         # A whole test's martingale depends on which arms its term has, and a left-out arm may meet any others.
-        return (arms + 1) * (arms - 1) + arms * limits, arms * 2 ** (arms - 1)
+        of_control = (arms - 1) * self._shields_control
+        return (arms + 1) * (arms - 1) + arms * limits + of_control, arms * 2 ** (arms - 1) + of_control
+
+    def _test_counts_as_arms_join(self) -> tuple[int, int]:
+        (rows, terms), (arms, _) = self._test_counts(), self._sizes()
+        pairs = arms * (arms - 1) // 2  # Any arm, and not only the best, may outrun one that is behind it.
+        return rows + pairs, terms + pairs
 
     def _in_words(self, objectives: Sequence[str]) -> str:
         return f"every arm within {self.within:g} of the best to {objectives[0]}"

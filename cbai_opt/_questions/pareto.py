@@ -57,6 +57,11 @@ class Pareto(ArmsQuestion):
                 front.append(arm)
                 kept = np.vstack([kept, points[arm]])
                 checks.within_limit("terms", len(front) * len(self.arms))
+        control = str(self._control)
+        if leniency and self._shields_control and control in feasible and control not in front:
+            leads = leniency * np.array([objective.tolerance for objective in self.objectives])
+            if not (kept - points[control] > leads).all(axis=1).any():
+                front.append(control)
         return tuple(front)
 
     def claim(self, answer: Arms) -> Claim:
@@ -81,9 +86,8 @@ class Pareto(ArmsQuestion):
         text = self._might(arm, "belong to the Pareto set")
         return (~(escapes & self.feasible(arm))).unless(Doubt(text, "join", arm))
 
-    @staticmethod
-    def _level(objective: Objective, arm: str, chosen: str) -> Claim:
-        return ahead(objective, arm, chosen, objective.tolerance, strict=False)
+    def _level(self, objective: Objective, arm: str, chosen: str) -> Claim:
+        return ahead(objective, arm, chosen, self._tolerance_against(objective, arm), strict=False)
 
     def _level_with_each(self, arm: str, answer: Arms) -> Claim:
         return all_of(any_of(self._level(each, arm, chosen) for each in self.objectives) for chosen in answer)
@@ -104,9 +108,12 @@ class Pareto(ArmsQuestion):
 
     def _test_counts(self) -> tuple[int, int]:
         (arms, limits), objectives = self._sizes(), len(self.objectives)
-        rows = objectives * arms * (arms - 1) + arms * limits
+        rows = objectives * (arms + self._shields_control) * (arms - 1) + arms * limits
         # A whole test's martingale depends on which means its term has. Each other arm has one there, or none.
         return rows, arms * (arms - 1) + arms * (objectives + 1) ** (arms - 1)
+
+    def _test_counts_as_arms_join(self) -> tuple[int, int]:
+        return self._test_counts()  # They are those of every answer already.
 
     def _in_words(self, objectives: Sequence[str]) -> str:
         return f"the Pareto set to {' and '.join(objectives)}"

@@ -72,7 +72,7 @@ class Scope:
         if limit.baseline is not None:
             weights[limit.subject, limit.baseline] = -limit.sign * limit.times
             text += f', which is relative to "{limit.baseline}"'
-        meets = Inequality(weights, limit.sign * limit.bound - leniency * limit.tolerance)
+        meets = Inequality(weights, limit.sign * limit.bound - leniency * limit.tolerance, limit.strict)
         return meets.unless(Doubt(text, "unseat", arm, arm, name))
 
     def in_words(self, row: Row) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -12,8 +12,9 @@ from .._design import Design
 from .._measures import Measures
 from .._terms.interface import NO_ARM
 from .._terms.star import LEFT_OUT, StarTerms, judge, new_star, unseated_metric
+from .arms import might
 from .base import Question
-from .best import best_arm_tests
+from .best import Best, best_arm_tests
 from .inquiry import Answers, Inquiry, Selected
 from .terms import ListedTerm
 
@@ -25,7 +26,8 @@ class StarInquiry(Inquiry):
         super().__init__(question, measures, design)
         limits = np.array([0.0, *(limit.sign * limit.bound for _, limit in measures.limits)])
         tolerances = np.array([role.tolerance for _, role in measures.uses])
-        self.star = new_star(np.zeros(0, np.int64), limits, tolerances, design.available.shape[1])
+        control = NO_ARM if question._control is None else design.arms.index(question._control)
+        self.star = new_star(np.zeros(0, np.int64), limits, tolerances, design.available.shape[1], control)
 
     def check(self) -> None:
         """Any arms will do."""
@@ -80,14 +82,18 @@ class StarInquiry(Inquiry):
             return Doubt(f'"{leader}" might break the limit on {name}', "unseat", leader, leader, name)
         if answer == NO_ARM:
             return Doubt(f'"{arms[slot]}" might be feasible', "promote", arms[slot])
-        return Doubt(f'"{arms[slot]}" might be feasible and beat "{arms[answer]}"', "promote", arms[slot], arms[answer])
+        text = might(arms[slot], f'beat "{arms[answer]}"', self.measures)
+        return Doubt(text, "promote", arms[slot], arms[answer])
 
     def selected(self, answers: Answers) -> Selected:
         return tuple(map(self.own_answer, answers.tolist()))
 
     @cached_property
-    def test_counts(self) -> tuple[int, int]:
-        rows, terms = best_arm_tests(self.design.available.sum(axis=1), len(self.measures.limits))
+    def test_counts(self) -> tuple[int, int] | None:
+        if self.question._most_arms is not None:
+            return super().test_counts
+        shields_control = cast(Best, self.question)._shields_control
+        rows, terms = best_arm_tests(self.design.available.sum(axis=1), len(self.measures.limits), shields_control)
         return int(rows.sum()), int(terms.sum())
 
     @cached_property

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .. import _checks as checks
-from .._claims import Claim, Doubt, all_of, any_of
+from .._claims import Claim, all_of, any_of
 from .._errors import InputError
 from .._metrics import Objective
 from .arms import Arms, ArmsQuestion, ahead, scores
@@ -41,7 +41,11 @@ class Top(ArmsQuestion):
             raise InputError(f"count is {self.count}. Give 1 to {len(scope.all_arms)}, which is the number of arms.")
 
     def _choose(self, means: Means, feasible: Sequence[str], leniency: float) -> Arms:
-        ranked = sorted(feasible, key=scores(self.objectives[0], means).__getitem__, reverse=True)
+        (objective,) = self.objectives
+        score = scores(objective, means)
+        if self._control is not None:
+            score[self._control] += leniency * objective.tolerance
+        ranked = sorted(feasible, key=lambda arm: (score[arm], arm == self._control), reverse=True)
         return self.selected(ranked[: self.count])
 
     def claim(self, answer: Arms) -> Claim:
@@ -50,11 +54,6 @@ class Top(ArmsQuestion):
             return self._all_acceptable(answer) & all_of(self._none_feasible(others))
         checks.within_limit("terms", len(answer) * len(others))
         return self._all_acceptable(answer) & all_of(self._holds_off(i, j) for j in others for i in answer)
-
-    def _holds_off(self, chosen: str, rival: str) -> Claim:
-        (objective,) = self.objectives
-        overtakes = ahead(objective, rival, chosen, objective.tolerance) & self.feasible(rival)
-        return (~overtakes).unless(Doubt(self._might(rival, f'beat "{chosen}"'), "promote", rival, chosen))
 
     def _is_shut_out(self, arm: str, rivals: Arms) -> Claim:
         if len(rivals) < self.count:
@@ -68,7 +67,10 @@ class Top(ArmsQuestion):
         pairs = [max(t, 1) * (arms - t) for t in range(count + 1)]
         among_top = count * (count - 1) // 2 if self._scope.measures.is_tolerant else 0
         rows = max(pairs[t] + t * limits for t in range(1 - min(limits, 1), count + 1))
-        return rows + among_top, max(pairs[1:]) + among_top + count
+        rows, terms = rows + among_top, max(pairs[1:]) + among_top + count
+        if self._shields_control:  # The control may be all that makes an answer wrong.
+            return rows + arms - 1 + limits, terms + arms - 1
+        return rows, terms
 
     def _has_whole_tests(self) -> bool:
         return bool(self._scope.measures.limits)

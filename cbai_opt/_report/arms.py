@@ -18,6 +18,14 @@ if TYPE_CHECKING:
     from .._instance import Instance
 
 Cells = Callable[[int, int], Sequence[Any]]  # More cells of a table's row, from its task and arm.
+_SO_FAR = {
+    "best": "leading",
+    "selected": "leading",
+    "worse": "trailing",
+    "left out": "trailing",
+    "infeasible": "past a limit",
+    "both": "trailing, past a limit",
+}
 
 
 def heading(instance: Instance) -> list[str]:
@@ -92,9 +100,17 @@ def standing(instance: Instance, means: Floats, answers: Answers, task: int, arm
 
 
 def arm_table(
-    instance: Instance, means: Floats, answers: Answers, titles: Sequence[str] = (), extra: Cells | None = None
+    instance: Instance,
+    means: Floats,
+    answers: Answers,
+    titles: Sequence[str] = (),
+    extra: Cells | None = None,
+    is_settled: bool = True,
 ) -> Table:
-    """A row for each arm: its oriented means as they were given, its standing, and `extra` under `titles`."""
+    """A row for each arm: its oriented means as they were given, its standing, and `extra` under `titles`.
+
+    Unless the answer `is_settled`, a standing says only how things look so far.
+    """
     measures, has_tasks = instance._measures, len(instance.tasks) > 1
     has_standings = isinstance(instance._inquiry.question, ArmsQuestion)
 
@@ -104,7 +120,8 @@ def arm_table(
             cells.append(instance.arms[arm])
             cells += [None if np.isnan(value) else value for value in means[task, arm] * measures.signs + 0.0]
             if has_standings:
-                cells.append(standing(instance, means, answers, task, arm))
+                word = standing(instance, means, answers, task, arm)
+                cells.append(word if is_settled else _SO_FAR.get(word, word))
             yield [*cells, *(extra(task, arm) if extra else ())]
 
     header = ["task", "arm"] if has_tasks else ["arm"]

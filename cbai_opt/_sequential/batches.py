@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,8 @@ from .._checks import LARGEST_MAGNITUDE, Floats, Integers
 from .._errors import InputError, choices
 from .._instance import Instance
 from .._tables.columns import meanings_of_blanks
-from .._tables.names import folded, label_of
+from .._tables.labels import KEY_SEPARATOR, Coded, joined
+from .._tables.names import folded, label_of, own_column
 from .._tables.source import Source
 
 _ALIKE = 0.75  # A column's name this close to that of a metric which is absent is taken for a misspelling.
@@ -21,7 +23,7 @@ _ALIKE = 0.75  # A column's name this close to that of a metric which is absent 
 class BatchFormat:
     """What an experiment keeps of the table that its instance came from, to read later batches alike."""
 
-    arm_column: str = "arm"
+    arm_columns: Sequence[str] = ("arm",)
     task_column: str = "task"
     caps: Mapping[str, float] = field(default_factory=dict)
     size_column: str | None = None  # It said how many observations a row stood for.
@@ -39,7 +41,7 @@ class BatchFormat:
                 "Call decide on the whole log, with the same options."
             )
         caps = {name: column.cap for name, column in recipe.columns.items() if column.cap is not None}
-        return cls(recipe.labels["arm"], recipe.labels.get("task", "task"), caps, recipe.size)
+        return cls(recipe.keys["arm"], recipe.labels.get("task", "task"), caps, recipe.size)
 
 
 def read_batch(
@@ -50,8 +52,8 @@ def read_batch(
     The rows have a column for each metric or, under per-metric sampling, the columns `metric` and `value`.
     """
     metrics, per_metric = instance.metrics, instance._model.layout.width > 1
-    meanings = meanings_of_blanks(missing, metrics)
-    source = Source(rows, [form.arm_column, *metrics], decimal)
+    meanings = meanings_of_blanks(missing, list(map(own_column, metrics)))
+    source = Source(rows, [*form.arm_columns, *map(own_column, metrics)], decimal)
     if not source.header:
         return np.zeros(0, np.int64), np.zeros((0, len(metrics)))
     if form.size_column is not None and source.has(form.size_column):
@@ -59,18 +61,23 @@ def read_batch(
             f"The batch has the column {form.size_column!r}, but tell takes each row as one observation. Give it "
             "single rows, or call decide on the whole log."
         )
-    labels = {"arm": _label_column(source, form.arm_column, "arm")}
+    keys = {"arm": _label_columns(source, form.arm_columns, "arm")}
     if len(instance.tasks) > 1 or (source.has(form.task_column) and instance.tasks != ("1",)):
-        labels["task"] = _label_column(source, form.task_column, "task")
+        keys["task"] = _label_columns(source, [form.task_column], "task")
     is_long = instance.sampling == "per-metric" and source.has("metric") and source.has("value")
     if is_long:
-        labels["metric"], columns = "metric", ["value"]
+        keys["metric"] = ["metric"]
+    key_columns = list(chain(*keys.values()))
+    if is_long:
+        columns = ["value"]
     elif per_metric:
-        columns = _metrics_present(source, metrics, list(labels.values()))
+        columns = _metrics_present(source, metrics, key_columns)
     else:
         columns = list(dict.fromkeys(metrics))
-    codes, values, absent = source.read(list(labels.values()), columns, infinite=columns)
-    coded = dict(zip(labels, codes, strict=True))
+    codes, values, absent = source.read(key_columns, columns, infinite=columns)
+    by_column = dict(zip(key_columns, codes, strict=True))
+    coded = {key: joined([by_column[column] for column in own]) for key, own in keys.items()}
+    labels = {key: KEY_SEPARATOR.join(own) for key, own in keys.items()}
 
     flat_arms = _flat_arms(instance, source, labels, coded)
     raw = np.full((len(values), len(metrics)), np.nan)
@@ -87,12 +94,14 @@ def read_batch(
             continue
         numbers = np.where(expected, values[:, column], np.nan)
         blank = expected & np.isnan(numbers)
-        if name in meanings:
-            numbers[blank] = meanings[name]
+        if (key := own_column(name)) in meanings:
+            numbers[blank] = meanings[key]
         else:
-            remedy = f"Give a number, or say what a blank means: missing={{{name!r}: 0}}, or 'drop' in place of 0."
+            remedy = f"Give a number, or say what a blank means: missing={{{key!r}: 0}}, or 'drop' in place of 0."
             source.require(~blank, numbers, columns[column], remedy)
-        raw[:, metric] = _admitted(instance, source, metric, np.minimum(numbers, form.caps.get(name, np.inf)))
+        if metric not in instance._measures.quantiles:
+            numbers = np.minimum(numbers, form.caps.get(name, np.inf))
+        raw[:, metric] = _admitted(instance, source, metric, numbers)
     return flat_arms, raw
 
 
@@ -104,11 +113,15 @@ def _admitted(instance: Instance, source: Source, metric: int, numbers: Floats) 
     numbers = np.clip(numbers, -LARGEST_MAGNITUDE, LARGEST_MAGNITUDE)
     possible, remedy = instance._model.admits(metric, numbers)
     source.require(possible | np.isnan(numbers), numbers, name, remedy)
+    if metric not in instance._measures.quantiles:
+        low, high = instance._measures.metrics[metric].stated_ends
+        remedy = f"The stated range is {low:g} to {high:g}: mend that row."
+        source.require(~((numbers < low) | (numbers > high)), numbers, name, remedy)
     return numbers
 
 
-def _label_column(source: Source, own: str, usual: str) -> str:
-    return usual if source.has(usual) and not source.has(own) else own
+def _label_columns(source: Source, own: Sequence[str], usual: str) -> Sequence[str]:
+    return [usual] if source.has(usual) and not all(map(source.has, own)) else own
 
 
 def _metrics_present(source: Source, metrics: Sequence[str], labels: Sequence[str]) -> list[str]:
@@ -127,9 +140,7 @@ def _metrics_present(source: Source, metrics: Sequence[str], labels: Sequence[st
     return present
 
 
-def _flat_arms(
-    instance: Instance, source: Source, labels: Mapping[str, str], coded: Mapping[str, tuple[Integers, list[str]]]
-) -> Integers:
+def _flat_arms(instance: Instance, source: Source, labels: Mapping[str, str], coded: Mapping[str, Coded]) -> Integers:
     arms = _positions(source, coded["arm"], instance.arms, labels["arm"], label_of)
     tasks = np.zeros_like(arms)
     if "task" in labels:
@@ -139,13 +150,14 @@ def _flat_arms(
     return tasks * len(instance.arms) + arms
 
 
-def _positions(
-    source: Source, coded: tuple[Integers, list[str]], known: Sequence[str], column: str, fold: Callable[[str], str]
-) -> Integers:
+def _positions(source: Source, coded: Coded, known: Sequence[str], column: str, fold: Callable[[str], str]) -> Integers:
     """For each row, where its label is among the known ones: by its very name, or else by its folded one."""
     codes, names = coded
     index = {fold(name): position for position, name in enumerate(known)}
-    exact = {name: position for position, name in enumerate(known)}
+    exact = {label_of(name): position for position, name in enumerate(known)}
+    if len(exact) < len(known):
+        twin = next(name for position, name in enumerate(known) if exact[label_of(name)] != position)
+        raise InputError(f"A table cannot tell {twin!r} from {known[exact[label_of(twin)]]!r}. Rename one of them.")
     found = np.array([exact.get(name, index.get(fold(name), -1)) for name in names] + [-1])[codes]
     if (found < 0).any():
         row = int(found.argmin())

@@ -3,14 +3,13 @@
 import copy
 from collections.abc import Iterator
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from .._checks import Floats
 from .._instance import Instance
 from .._models import contradictions as tests
-from .._tables.blanks import recorded_means
 from .observations import Results
 
 _GROSS = 4.0  # A variance this many times the stated one leaves nothing of the guarantee.
@@ -25,22 +24,34 @@ class Doubt(NamedTuple):
 
 
 def as_seen(instance: Instance, results: Results) -> Instance:
-    """The instance, once each column that had held only zeros or only ones is judged by the results too."""
+    """The instance, knowing which of the columns that had held only 0 and 1 have now held more."""
     metrics = instance._measures.metrics
     unsure = [index for index, metric in enumerate(metrics) if metric.estimated and metric.looks_binary]
-    # A Gaussian metric is estimated for its sd, whatever its column holds, and a quantile needs no range.
-    exempt = {*instance._model.gaussian_metrics(), *instance._measures.quantiles}
-    unsure = [index for index in unsure if index not in exempt]
     if not unsure:
         return instance
-    instance = copy.deepcopy(instance)
-    values = results.recorded()[1] * instance._measures.signs
-    for index in unsure:
-        metric: Any = instance._measures.metrics[index]
-        column = values[:, index]
-        metric.looks_binary = bool(((column == 0) | (column == 1) | np.isnan(column)).all())
-        metric.estimated = not (metric.looks_binary and (column == 0).any() and (column == 1).any())
+    values = np.nan_to_num(results.recorded()[1] * instance._measures.signs)
+    outgrown = [index for index in unsure if not ((values[:, index] == 0) | (values[:, index] == 1)).all()]
+    if outgrown:
+        instance = copy.deepcopy(instance)
+    for index in outgrown:
+        instance._measures.metrics[index].looks_binary = False
     return instance
+
+
+def taken_from_data(instance: Instance) -> list[str]:
+    """What keeps the guarantee approximate, whatever the results, and the options that make it proven."""
+    measures, ranges = instance._measures, instance._model.with_observed_ranges()
+    sds = [index for index in instance._model.gaussian_metrics() if measures.metrics[index].estimated]
+    if sds:
+        lacking = [each for each in (*sds, *ranges) if np.isinf(measures.metrics[each].stated_ends).any()]
+        options = f" {measures.range_options(lacking)}" if lacking else ""
+        return [f"the spread of {measures.listed(sds)} is taken from the data: give --model nonparametric{options}"]
+    if not ranges:
+        return []
+    cause = f"the range of {measures.listed(ranges)} is taken from the data"
+    if all(measures.metrics[index].looks_binary for index in ranges):
+        return [f"{cause}, which are 0 or 1 so far: if no other value can come, give {measures.range_options(ranges)}"]
+    return [f"{cause}: state it with {measures.range_options(ranges)}"]
 
 
 def doubts_about(instance: Instance, results: Results) -> list[Doubt]:
@@ -49,7 +60,7 @@ def doubts_about(instance: Instance, results: Results) -> list[Doubt]:
     if not model.gaussian_metrics() and not model.separable:
         return []
     flat_arms, values, repeats = results.recorded()
-    means, _ = recorded_means(instance, flat_arms, values, repeats)
+    means, _ = results.means()
     variances = model.stated_variances(means).reshape(-1, values.shape[1])
     order = np.argsort(flat_arms, kind="stable")
     found: dict[Doubt, None] = {}

@@ -19,10 +19,11 @@ from .._instance import Instance, checked_instance
 from .._models.asymptotic import ASYMPTOTIC
 from .._questions.base import Question
 from .._questions.inquiry import Answers
+from .._tables.notes import assumption_on_dropped
 from .._tables.split import mismatch
 from .allocation import next_batch
 from .batches import BatchFormat, read_batch
-from .doubts import as_seen, doubts_about
+from .doubts import as_seen, doubts_about, taken_from_data
 from .filling import look_past_blanks, rows_to_steer_by
 from .forecast import samples_remaining
 from .holdups import metrics_with, reasons_to_go_on
@@ -33,6 +34,7 @@ from .row_tests import RowTest
 from .saving import (
     check_fit,
     decision_from,
+    keys_of_plan,
     keys_of_results,
     recorded_test,
     restore_plan,
@@ -82,6 +84,8 @@ class Experiment:
         beta: float | None = None,
     ) -> None:
         self.instance = checked_instance(instance)._without_means()
+        if instance._control is not None:  # It gives a verdict, so even a mere baseline is kept unless it is beaten.
+            self.instance._name_control(instance._control)
         self._strategy = checked_strategy(
             self.instance, rule, threshold, delta, stride=QUICK_STRIDE, beta=beta, expect=expect
         )
@@ -181,13 +185,9 @@ class Experiment:
             look, test = look_at_moments(look, instance, strategy, self._results)
         doubts = doubts_about(instance, self._results)
         holdups = [*holdups, *(doubt.text for doubt in doubts if doubt.holds_up)]
-        counts, split_mismatch = self._counts(), None
-        if instance._split is not None:
-            broken = mismatch(instance._split, counts, instance.arms, instance.tasks)
-            split_mismatch = bool(broken)
-            if split_mismatch:
-                holdups.insert(0, broken)
-        reasons = reasons_to_go_on(instance, strategy, look, blanks, holdups)
+        counts = self._counts()
+        broken = mismatch(instance, counts)
+        reasons = reasons_to_go_on(instance, strategy, look, self._results, [*filter(None, [broken]), *holdups])
         if self._decision is None and not reasons:
             self._decision = look.answer
         answer = look.answer
@@ -195,13 +195,14 @@ class Experiment:
             answer, reasons = self._decision, []
             if not (look.passed and np.array_equal(look.answer, answer)):
                 reasons = ["the decision was reached on earlier results, and it stands"]
-            if split_mismatch:
+            if broken:
                 reasons.append(broken)
 
         guarantee = strategy.guarantee(instance)
         unbounded = np.isnan(instance._model.known_ends()).any(axis=0)
         if guarantee == "proven" and (doubts or np.isnan(blanks.values[:, unbounded]).any()):
             guarantee = "approximate"
+        remedies = taken_from_data(instance) if guarantee == "approximate" else []
         dropped = metrics_with(instance, blanks, dropped=True)
         return Status(
             instance,
@@ -210,17 +211,17 @@ class Experiment:
             evidence=look.evidence,
             threshold=look.threshold,
             guarantee=guarantee,
-            assumptions=(*strategy.assumptions(instance), *(f"a blank {n} says nothing of its value" for n in dropped)),
+            assumptions=(*strategy.assumptions(instance), *dict.fromkeys(map(assumption_on_dropped, dropped))),
             delta=strategy.delta,
             threshold_name=strategy.threshold_name,
             counts=checks.frozen(counts),
             means=checks.frozen(look.means * instance._measures.signs + 0.0),
             bottleneck=look.bottleneck,
-            doubts=tuple(doubt.text for doubt in doubts if not doubt.holds_up),
+            doubts=(*(doubt.text for doubt in doubts if not doubt.holds_up), *remedies),
             _reasons=tuple(reasons),
             _forecast=partial(samples_remaining, look.learner) if look.bottleneck and look.can_forecast else None,
             _test=test,
-            split_mismatch=split_mismatch,
+            split_mismatch=None if broken is None else bool(broken),
         )
 
     def _counts(self) -> Integers:
@@ -256,11 +257,9 @@ class Experiment:
             beta=None if self._strategy.beta == EVEN_BETA else self._strategy.beta,
             seed=self._seed,
             min_weights=self._floors.reshape(self.instance.weights_shape).tolist(),
-            columns=[self._format.arm_column, self._format.task_column],
+            columns=[*self._format.arm_columns, self._format.task_column],
             caps=dict(self._format.caps),
-            looks_binary=[i for i, metric in enumerate(self.instance._measures.metrics) if metric.looks_binary],
-            control=self.instance._control,
-            split=plain(self.instance._split),
+            **keys_of_plan(self.instance),
             batch_ids=sorted(self._batch_ids),
             decision=None if self._decision is None else plain(self._decision),
             **keys_of_results(self._results),
@@ -301,8 +300,6 @@ class Experiment:
             instance = from_dict(keys.instance, question=question)
             check_fit(keys, instance)
             restore_plan(keys, instance)
-            for metric in keys.looks_binary:
-                instance._measures.metrics[metric].looks_binary = True
             experiment = cls(
                 instance,
                 delta=keys.delta,
@@ -315,6 +312,6 @@ class Experiment:
             )
             experiment._decision = decision_from(keys, instance)
             experiment._results = results_from(keys, experiment.instance)
-        experiment._format = BatchFormat(keys.columns[0], keys.columns[1], keys.caps)
+        experiment._format = BatchFormat(keys.columns[:-1], keys.columns[-1], keys.caps)
         experiment._batch_ids, experiment._files = set(keys.batch_ids), files
         return experiment

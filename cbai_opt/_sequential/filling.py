@@ -1,6 +1,6 @@
 """The stopping rule on results with blanks. docs/stopping.md, "Blanks", shows that each filling keeps the guarantee.
 
-A star's terms all want a mean the same way, so they share their fillings, which are made here. Other questions are
+A star's terms all want a mean the same way, so as a rule they share their fillings, which are made here. All else is
 tested term by term.
 """
 
@@ -10,21 +10,43 @@ from typing import Any
 import numpy as np
 
 from .._checks import Flags, Floats, Integers
+from .._errors import InputError
 from .._instance import Instance
-from .._tables.blanks import box_around, higher_is_favourable, least_favourable, recorded_means
+from .._tables.blanks import box_around, higher_is_favourable, least_favourable
+from .._terms.rows import pack_terms
 from .look import Look, look_at
 from .observations import Observations, Results, merged
 from .strategy import Strategy
 from .term_look import look_term_by_term, rows_at_their_means
 
 
+def _shares_fillings(instance: Instance, results: Results) -> bool:
+    """Only under bets on a known range is a value on the limit as good as none. Elsewhere a dropped blank must leave.
+
+    A model that can measure nothing but a star has no other way.
+    """
+    model, blanks = instance._model, results.blanks
+    if not instance._is_star:
+        return False
+    has_known_ranges = not (np.isnan(model.known_ends()).any() or model.with_observed_ranges())
+    if has_known_ranges or not np.isnan(blanks.values[:, blanks.dropped]).any():
+        return True
+    answers = instance._inquiry.exact_so_far(results.means()[0])
+    try:
+        by_task = [instance._inquiry.rows(answer, task) for task, answer in enumerate(answers)]
+        model.check_terms(pack_terms(by_task, instance._design.layout))
+    except InputError:
+        return True
+    return False
+
+
 def look_past_blanks(instance: Instance, strategy: Strategy, results: Results, seed: int) -> Look:
     """A look that passes only if its answer holds whatever the blanks may hide. Its means are those recorded."""
     if not results.blanks:
         return look_at(instance, strategy, results.complete, seed)
-    if not instance._is_star:
+    if not _shares_fillings(instance, results):
         return look_term_by_term(instance, strategy, results, seed)
-    means, _ = recorded_means(instance, *results.recorded())
+    means, _ = results.means()
 
     def weakest_look(answer: Integers) -> Look:
         looks = [look_at(instance, strategy, rows, seed) for rows in fillings(instance, results, means, answer)]
@@ -45,9 +67,9 @@ def rows_to_steer_by(instance: Instance, results: Results) -> Observations:
     """Complete rows from which to choose the next batch."""
     if not results.blanks:
         return results.complete
-    if not instance._is_star:
+    if not _shares_fillings(instance, results):
         return rows_at_their_means(instance, results)
-    means, _ = recorded_means(instance, *results.recorded())
+    means, _ = results.means()
     return fillings(instance, results, means, instance._inquiry.exact_so_far(means))[0]
 
 
@@ -60,7 +82,8 @@ def fillings(instance: Instance, results: Results, means: Floats, answer: Intege
     stand_ins = least_favourable(instance, answer, box)
     # A value on the limit under test adds nothing for it or against it, which is what dropping it means.
     tested_limits = question.limits - np.where(higher_is_favourable(instance, answer), question.tolerances, 0.0)
-    stand_ins[..., 1:] = np.where(blanks.dropped, np.clip(tested_limits, *box), stand_ins)[..., 1:]
+    low, high = instance._model.known_ends()
+    stand_ins[..., 1:] = np.where(blanks.dropped, np.fmin(np.fmax(tested_limits, low), high), stand_ins)[..., 1:]
 
     def rows_of(filled: Floats, kept: Flags | slice = slice(None)) -> Observations:
         usable = np.nan_to_num(filled[kept]) + 0.0  # A metric that no row records has no range, and shows nothing.

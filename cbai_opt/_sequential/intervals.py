@@ -157,7 +157,7 @@ def distinct_metrics(instance: Instance) -> dict[str, int]:
 
 def interval_level(instance: Instance, delta: float) -> float:
     """ln(tests / delta), over all the one-sided tests that any data could bring into an interval."""
-    arms = instance.available.sum(axis=1)
+    arms = np.maximum(instance.available.sum(axis=1), instance._inquiry.question._most_arms or 0)
     by_task = 4 * (arms - 1)  # Both ends of a difference, and of a lift.
     if instance._control is None:
         by_task = arms * (arms - 1)  # The data choose the leader, so every ordered pair counts.
@@ -176,7 +176,7 @@ def _versus(instance: Instance, means: Floats, selected: Sequence[str], task: in
 def _certain_ends(instance: Instance, metric: int) -> tuple[float, float]:
     own = instance._measures.metrics[metric]
     ends = np.sort(instance._model.known_ends()[:, metric] * instance._measures.signs[metric]) + 0.0
-    is_observed = own.estimated and not own.looks_binary and metric not in instance._measures.quantiles
+    is_observed = own.estimated and metric not in instance._measures.quantiles
     if is_observed or np.isnan(ends).any():
         return -math.inf, math.inf
     return float(ends[0]), float(ends[1])

@@ -29,6 +29,8 @@ def _suits_better_split(instance: Instance) -> bool:
     arms = instance.available.sum(axis=1)
     if not instance._is_star or instance._measures.is_tolerant or len(instance.constraints) > _MOST_LIMITS:
         return False
+    if instance._inquiry.question._most_arms is not None:  # Its proof needs the best two arms to stay the same.
+        return False
     return bool(arms.min() >= _FEWEST_ARMS and arms.max() <= _MOST_ARMS)
 
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._checks import Floats, Integers
+from .._checks import Flags, Floats, Integers
 from .._instance import Instance
 from .._models.nonparametric.model import merge_equal
-from .._tables.blanks import Blanks
+from .._tables.blanks import Blanks, recorded_means
 
 
 @dataclass(frozen=True)
@@ -59,16 +59,28 @@ class Results:
         self._blanks = [Blanks.none(metrics)]
 
     def add(
-        self, flat_arms: Integers, raw: Floats, *, dropped: bool | Sequence[bool] = True, repeats: Floats | None = None
+        self,
+        flat_arms: Integers,
+        raw: Floats,
+        *,
+        dropped: bool | Sequence[bool] = True,
+        repeats: Floats | None = None,
+        in_doubt: Flags | None = None,
     ) -> None:
-        """Add raw values [row, metric]. `dropped` says, by metric, whether a NaN says nothing about its value."""
-        oriented = self._instance._measures.orient(raw)
+        """Add raw values [row, metric].
+
+        `dropped` says, by metric, whether a NaN says nothing about its value. The rows that are `in_doubt` count in
+        the means, and are blanks to every test.
+        """
+        shown = oriented = self._instance._measures.orient(raw)
+        if in_doubt is not None:
+            oriented = np.where(in_doubt[:, None], np.nan, shown)
         if repeats is None:
             repeats = np.ones(len(raw))
         partial = np.isnan(oriented).any(axis=1)
         if self._instance._model.layout.width == 1 and partial.any():
             drops = np.full(raw.shape[1], dropped)
-            self.extend(blanks=Blanks(flat_arms[partial], oriented[partial], drops, repeats[partial]))
+            self.extend(blanks=Blanks(flat_arms[partial], oriented[partial], drops, repeats[partial], shown[partial]))
             flat_arms, oriented, repeats = flat_arms[~partial], oriented[~partial], repeats[~partial]
         self.extend(observations_of(self._instance, flat_arms, oriented, repeats))
 
@@ -106,3 +118,10 @@ class Results:
             return flat_arms, values, repeats
         repeats = np.append(repeats, blanks.repeats)
         return np.append(flat_arms, blanks.flat_arms), np.vstack([values, blanks.values]), repeats
+
+    def means(self) -> tuple[Floats, Floats]:
+        """Each metric's mean over the rows that show it, or NaN, and their number. Both are [task, arm, metric]."""
+        flat_arms, values, repeats = self.recorded()
+        if self.blanks:
+            values[-len(self.blanks) :] = self.blanks.shown
+        return recorded_means(self._instance, flat_arms, values, repeats)

@@ -45,6 +45,16 @@ class RowTest(Protocol):
         """One for each row. Ask for many at once: they may share their work."""
 
 
+class NoTest(NamedTuple):
+    """Data that show their means, and can test nothing."""
+
+    means: Floats
+    wait: str
+
+    def findings(self, task: int, rows: Sequence[Row]) -> list[Finding]:
+        return [Finding(-math.inf, self.wait)] * len(rows)
+
+
 class TestedTerm(NamedTuple):
     """A term, with the finding on each of its rows."""
 

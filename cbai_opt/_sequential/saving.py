@@ -58,9 +58,8 @@ def results_from(keys: ExperimentKeys, instance: Instance) -> Results:
             raise InputError(f"partial_rows does not fit the instance. {_DAMAGED}")
         rows = np.array(keys.partial_rows, float)
         _check_cells(instance, rows, "partial_rows")
-        results.extend(
-            blanks=Blanks(rows[:, 0].astype(np.int64), rows[:, 1:], np.ones(metrics, np.bool_), np.ones(len(rows)))
-        )
+        flat_arms, values = rows[:, 0].astype(np.int64), rows[:, 1:]
+        results.extend(blanks=Blanks(flat_arms, values, np.ones(metrics, np.bool_), np.ones(len(rows)), values))
     return results
 
 
@@ -78,8 +77,30 @@ def decision_from(keys: ExperimentKeys, instance: Instance) -> Answers | None:
     return instance._inquiry.gather(answers)
 
 
+def keys_of_plan(instance: Instance) -> dict[str, Any]:
+    """What a table's options said, and an instance's own file does not hold."""
+    metrics = instance._measures.metrics
+    is_stated = any(np.isfinite(metric.stated_ends).any() for metric in metrics)
+    return {
+        "looks_binary": [index for index, metric in enumerate(metrics) if metric.looks_binary],
+        "stated_ends": plain([metric.stated_ends for metric in metrics]) if is_stated else [],
+        "control": instance._control,
+        "split": plain(instance._split),
+        "most_arms": instance._inquiry.question._most_arms,
+    }
+
+
 def restore_plan(keys: ExperimentKeys, instance: Instance) -> None:
-    """Give the instance the control and the planned split that it was saved with."""
+    """Give the instance what `keys_of_plan` took of it."""
+    metrics = instance._measures.metrics
+    for index in keys.looks_binary:
+        metrics[index].looks_binary = True
+    for metric, (low, high) in zip(metrics, keys.stated_ends, strict=False):
+        metric.stated_ends = (-np.inf if low is None else low, np.inf if high is None else high)
+    if keys.most_arms is not None:
+        instance._amend_question(
+            _most_arms=checks.whole_number(keys.most_arms, "most_arms", at_least=len(instance.arms))
+        )
     if keys.control is not None:
         instance._name_control(keys.control)
     if keys.split is not None:
@@ -92,5 +113,7 @@ def restore_plan(keys: ExperimentKeys, instance: Instance) -> None:
 
 def check_fit(keys: ExperimentKeys, instance: Instance) -> None:
     """Refuse keys that cannot belong to this instance."""
-    if len(keys.columns) != 2 or any(metric not in range(len(instance.metrics)) for metric in keys.looks_binary):
+    if len(keys.columns) < 2 or any(metric not in range(len(instance.metrics)) for metric in keys.looks_binary):
         raise InputError(f"columns or looks_binary does not fit the instance. {_DAMAGED}")
+    if list(map(len, keys.stated_ends)) not in ([], [2] * len(instance.metrics)):
+        raise InputError(f"stated_ends does not fit the instance. {_DAMAGED}")

@@ -127,7 +127,7 @@ class Simulation(Result):
         if self.guarantee == ASYMPTOTIC:
             label = ASYMPTOTIC
         yield f"{self.runs:,} runs of the rule {self.rule}, with the {label} threshold, at delta {self.delta:g}"
-        yield describe_guarantee(self.guarantee, self.threshold, self.delta)
+        yield describe_guarantee(instance, self.guarantee, self.threshold, self.delta)
 
     def _against(self, equal: "Simulation") -> Iterator[str]:
         ratio = equal.mean_cost / self.mean_cost

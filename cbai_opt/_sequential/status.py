@@ -35,8 +35,8 @@ class Status(Result):
 
     `selected` is the answer if `stop` is true, and else the present one. `bottleneck` is the term that
     holds things up, and `reason` says it in words. `means` is [task, arm, metric], NaN where there is no data.
-    `doubts` is what the results say against the model; with any, the guarantee is not "proven".
-    `split_mismatch` is None unless a planned split was given. `remaining`, `contenders` and `intervals` are
+    `doubts` is what the results say against the model, or what was taken from them; with any, the guarantee is not
+    "proven". `split_mismatch` is None unless a planned split was given. `remaining`, `contenders` and `intervals` are
     computed when they are first read.
     """
 
@@ -99,9 +99,12 @@ class Status(Result):
 
     @cached_property
     def contenders(self) -> Selected:
-        """For each task, the arms that are not yet ruled out. At a stop they are the selected ones."""
+        """For each task, the arms that are not yet ruled out. At a stop they are the selected ones.
+
+        With a tolerance the answer need not be the exact one, so its rivals stay until they are ruled out.
+        """
         instance = self.instance
-        if self.stop and isinstance(instance._inquiry.question, ArmsQuestion):
+        if self.stop and isinstance(instance._inquiry.question, ArmsQuestion) and not instance._measures.is_tolerant:
             return self.selected
         if self._test is None or self.means.size > _MOST_COMPARED:
             return tuple(tuple(instance.arms[arm] for arm in np.flatnonzero(own)) for own in instance.available)
@@ -167,9 +170,11 @@ class Status(Result):
             if not self.stop:
                 yield comparison.contenders_sentence(instance, self.contenders)
         oriented = self.means * instance._measures.signs
-        yield arm_table(instance, oriented, instance._inquiry.exact_so_far(oriented), list(columns), counts_of)
+        answers = instance._inquiry.exact_so_far(oriented)
+        is_shown = self.stop and not instance._measures.is_tolerant and np.array_equal(answers, self._answers)
+        yield arm_table(instance, oriented, answers, list(columns), counts_of, is_settled=is_shown)
         yield from heading(instance)
-        yield describe_guarantee(self.guarantee, self.threshold_name, self.delta)
+        yield describe_guarantee(instance, self.guarantee, self.threshold_name, self.delta)
         yield "It assumes that:"
         yield from (f"  - {assumption}" for assumption in self.assumptions)
 

@@ -17,6 +17,10 @@ PROVEN_THRESHOLDS = ("proven", "proven-1")  # The second is the first release's,
 THRESHOLDS = (*PROVEN_THRESHOLDS, "heuristic")
 QUICK_STRIDE = 0.005
 EVEN_BETA = 0.5
+ASSUMED_OF_ARMS = (
+    "arms are independent of one another: no user or item is in two of them",
+    "whether and when a result is logged does not depend on its value",
+)
 
 Rule = str | own.Rule | Callable[..., Any]
 Threshold = str | Callable[..., float]
@@ -78,27 +82,32 @@ class Strategy:
         is_exact = not any(metric.estimated for metric in instance._measures.metrics)
         return "proven" if is_exact and not instance._model.has_own_family else "approximate"
 
+    def assumed_of_plan(self) -> list[str]:
+        if self.expect is None:
+            return []
+        return [f"the expected gap of {self.expect:g} was fixed before any of these data were seen"]
+
     def assumptions(self, instance: Instance) -> tuple[str, ...]:
         """Everything that the guarantee rests on."""
         model = instance._model
         listed = [
             "each arm's samples are independent, and its distribution does not drift",
-            "arms are independent of one another: no user or item is in two of them",
-            "whether and when a result is logged does not depend on its value",
+            *ASSUMED_OF_ARMS,
             *model.assumptions(),
+            *instance._inquiry.assumptions(),
         ]
         if model.separable and len(instance.metrics) > 1:
             listed.append("an arm's metrics are independent of one another")
-        if self.expect is not None:
-            listed.append(f"the expected gap of {self.expect:g} was fixed before any of these data were seen")
+        listed += self.assumed_of_plan()
         if self.is_proven and any(metric.estimated for metric in instance._measures.metrics):
             listed.append("each sd, covariance or range that was taken from data is the true one")
             listed.append("no large value is yet to come, though a tail rarer than 1% may be unseen")
         return tuple(dict.fromkeys(listed))
 
 
-def describe_guarantee(guarantee: str, threshold: str, delta: float) -> str:
-    claim = f"the chance of a wrong answer, in all tasks together, is at most delta = {delta:g}"
+def describe_guarantee(instance: Instance, guarantee: str, threshold: str, delta: float) -> str:
+    where = ", in all tasks together," if len(instance.tasks) > 1 else ""
+    claim = f"the chance of a wrong answer{where} is at most delta = {delta:g}"
     if guarantee == "heuristic":
         return f"Guarantee: heuristic. The {threshold} threshold is unproven; its aim is that {claim}."
     if guarantee == ASYMPTOTIC:

@@ -11,25 +11,27 @@ from .. import _checks as checks
 from .._checks import Floats, Integers
 from .._errors import InputError
 from .._instance import Instance
-from .._models.asymptotic import FEWEST_UNITS
+from .._models.asymptotic import ASYMPTOTIC, FEWEST_UNITS
 from .._solvers.solve import solve
+from .._tables.aggregates import advice_on_sums
 from .._tables.logs.estimates import overlap
 from .._tables.logs.instances import instance_of, metrics_at, positions_in
 from .._tables.logs.log import GREATEST, LEAST, RECORDED, Log, check_some_are_left
 from .._tables.logs.wording import assumptions_on_samples
+from .._tables.notes import advice_on_blanks, assumption_on_dropped
 from .._tables.slips import slips
 from .._tables.split import mismatch
 from .aiming import aim_of
 from .allocation import next_batch
 from .forecast import samples_to_stop
-from .holdups import advice_on_blanks
-from .large_sample import SummaryTest
+from .holdups import held_up
+from .large_sample import SummaryTest, notes_on_unseen
 from .learner import Learner
 from .look import Look
 from .observations import Results
-from .row_tests import Ruling, apply_rule
+from .row_tests import NoTest, RowTest, Ruling, apply_rule
 from .status import Status
-from .strategy import QUICK_STRIDE, Strategy, Threshold, checked_strategy
+from .strategy import ASSUMED_OF_ARMS, QUICK_STRIDE, Strategy, Threshold, checked_strategy
 
 _EVEN_SHARE = 0.2  # Of a period's batch, so that every arm can be compared within it.
 
@@ -50,32 +52,30 @@ class Summarised:
         covariances = (variances * thinning)[..., None] * np.eye(len(recorded))
         metrics = metrics_at(log, np.nan_to_num(means), covariances, skews * np.sqrt(thinning))
         self.instance = instance = instance_of(log, metrics)
-        instance.notes = log.notes(log.summary, means)
         self.strategy = checked_strategy(instance, "auto", threshold, delta, stride=QUICK_STRIDE, expect=expect)
+        instance.notes = (*log.notes(log.summary, means), *notes_on_unseen(instance, self.strategy.delta))
         self._order = positions_in(instance, metrics)
         self._means = np.where(np.isnan(means[..., self._order]), np.nan, instance._model.means)
         self._is_young = bool((recording[instance.available] == 0).any())
         if log.is_asymptotic:
             self._is_young = bool(((recording < FEWEST_UNITS) | (variances == 0))[instance.available].any())
 
-    def _test(self, least: int, greatest: int) -> SummaryTest:
-        low, high = ([self._log.estimated(end)[measure] for measure in self._order] for end in (least, greatest))
+    def _test(self, least: int, greatest: int) -> RowTest:
         means = self.instance._measures.snap_ties(self._means, np.abs(self._means))
-        return SummaryTest(self.instance, means, low, high, aim_of(self.instance, self.strategy.expect))
+        if self._log.recipe.untestable:
+            return NoTest(means, "it needs a range or a spread")
+        low, high = ([self._log.estimated(end)[measure] for measure in self._order] for end in (least, greatest))
+        aim = aim_of(self.instance, self.strategy.expect)
+        return SummaryTest(self.instance, means, low, high, aim, self.strategy.delta)
 
     def status(self, holdups: Sequence[str]) -> Status:
         """`holdups` are reasons not to stop that the sums alone do not show."""
-        instance, strategy, test = self.instance, self.strategy, self._test(LEAST, GREATEST)
+        instance, strategy, log, test = self.instance, self.strategy, self._log, self._test(LEAST, GREATEST)
         ruling = apply_rule(instance, test, strategy.delta)
-        others, split_mismatch = [*slips(instance), *holdups], None
-        if instance._split is not None:
-            broken = mismatch(instance._split, self.counts, instance.arms, instance.tasks)
-            split_mismatch = bool(broken)
-            if split_mismatch:
-                others.insert(0, broken)
-        reasons = self._reasons(ruling, others)
+        broken = mismatch(instance, self.counts)
+        reasons = self._reasons(ruling, [*filter(None, [broken]), *log.survey.holdups, *slips(instance), *holdups])
         forecast = None
-        if ruling.bottleneck is not None and not self._log.columns_with_blanks(dropped=False):
+        if ruling.bottleneck is not None and not log.columns_with_blanks(dropped=False) and not log.recipe.untestable:
             forecast = partial(_remaining, instance, strategy, self._effective_counts())
         return Status(
             instance,
@@ -83,7 +83,7 @@ class Summarised:
             _answers=ruling.answer,
             evidence=ruling.evidence,
             threshold=ruling.threshold,
-            guarantee=strategy.guarantee(instance),
+            guarantee=ASYMPTOTIC if log.is_asymptotic else "approximate" if log.recipe.untestable else "proven",
             assumptions=self._assumptions(),
             delta=strategy.delta,
             threshold_name=strategy.threshold_name,
@@ -94,26 +94,34 @@ class Summarised:
             _reasons=tuple(reasons),
             _forecast=forecast,
             _test=test,
-            split_mismatch=split_mismatch,
+            split_mismatch=None if broken is None else bool(broken),
         )
 
     def _reasons(self, ruling: Ruling, others: list[str]) -> list[str]:
+        log = self._log
+        if log.recipe.untestable:
+            return [advice_on_sums(log.recipe.untestable), *others]
         if ruling.passed:
-            return [f"the evidence would suffice, but {others[0]}", *others[1:]] if others else []
-        unstated = self._log.columns_with_blanks(dropped=False)
-        if not unstated:
+            return held_up(others, passed=True)
+        if not log.doubts(change_the_answer=False):
             return [*others, ruling.reason]
         if apply_rule(self.instance, self._test(RECORDED, RECORDED), self.strategy.delta).passed:
-            return [*others, advice_on_blanks(unstated, change_the_answer=True)]
-        return [*others, ruling.reason, advice_on_blanks(unstated, change_the_answer=False)]
+            return [*others, *log.doubts(change_the_answer=True)]
+        unstated = log.columns_with_blanks(dropped=False)
+        return [*others, ruling.reason, *([advice_on_blanks(unstated, change_the_answer=False)] if unstated else [])]
 
     def _assumptions(self) -> tuple[str, ...]:
         log = self._log
-        _, *usual = self.strategy.assumptions(self.instance)
-        listed = [*assumptions_on_samples(log.recipe), *usual]
-        if not log.is_asymptotic:  # Each test reads one metric.
-            listed = [assumption for assumption in listed if "metrics are independent" not in assumption]
-        listed += [f"a blank {name} says nothing of its value" for name in log.columns_with_blanks(dropped=True)]
+        listed = [*assumptions_on_samples(log.recipe), *ASSUMED_OF_ARMS]
+        if log.is_asymptotic:
+            listed += self.instance._model.assumptions()
+        for name in log.recipe.without_spread:
+            if name not in log.recipe.untestable:
+                listed.append(
+                    f"{name} lies between {log.survey.ranges[name].low:g} and {log.survey.ranges[name].high:g}"
+                )
+        listed += self.strategy.assumed_of_plan()
+        listed += map(assumption_on_dropped, log.columns_with_blanks(dropped=True))
         if log.is_asymptotic:
             for name in log.columns_with_blanks(dropped=False):
                 span = log.survey.ranges[name]
@@ -150,7 +158,7 @@ class Summarised:
 
 def look_at_moments(look: Look, instance: Instance, strategy: Strategy, results: Results) -> tuple[Look, SummaryTest]:
     """An experiment's look under the asymptotic model, by the test of a log, which says why it waits."""
-    test = SummaryTest.of_results(instance, results, strategy.expect)
+    test = SummaryTest.of_results(instance, results, strategy.delta, strategy.expect)
     ruling = apply_rule(instance, test, strategy.delta)
     found = {key: getattr(ruling, key) for key in ("answer", "means", "passed", "evidence", "threshold", "reason")}
     return replace(look, bottleneck=look.bottleneck and ruling.bottleneck, **found), test

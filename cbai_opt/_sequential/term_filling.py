@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from .._instance import Instance
-from .._tables.blanks import box_around, recorded_means
+from .._tables.blanks import box_around
 from .._terms.rows import Rows
 from .observations import Observations, Results, merged
 
@@ -36,7 +36,7 @@ class Filler:
             recorded = results.recorded()
             self._box = np.nan_to_num(box_around(instance, recorded[1]))
             # An arm with no value at all has no rows to stay. Only a count of tests allows those of single rows.
-            has_values = (recorded_means(instance, *recorded)[1].reshape(-1, metrics) > 0) | (not self._is_pairwise)
+            has_values = (results.means()[1].reshape(-1, metrics) > 0) | (not self._is_pairwise)
             self._drops = self._has_blanks & blanks.dropped & has_values & instance._inquiry.counts_tests
 
     def _entries(self, piece: Piece) -> list[tuple[int, int, float]]:

@@ -1,14 +1,17 @@
 """A look at rows with blanks, for any question: each term faces the stopping rule's tests on its own filling."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from .._checks import Floats
 from .._instance import Instance
-from .._tables.blanks import box_around, recorded_means
+from .._questions.inquiry import Answers
+from .._tables.blanks import box_around
 from .._terms.rows import pack_terms
+from .._terms.star import StarTerms
 from .learner import Learner
 from .look import Look, look_at, new_learner, why_held_up
 from .marks import tested
@@ -18,6 +21,7 @@ from .state import with_terms
 from .stopping import threshold
 from .strategy import Strategy
 from .term_filling import Filler, Piece
+from .two_rivals import weakest_among
 
 _NEARLY_ALL = 0.8  # Of the evidence. With less, the rows that steer would give too low a forecast.
 
@@ -31,9 +35,8 @@ class _Outcome(NamedTuple):
 
 def _stand_in_means(instance: Instance, results: Results) -> Floats:
     """The recorded means [task, arm, metric]. An arm that has rows, but no value of a metric, gets the worst."""
-    recorded = results.recorded()
-    means, _ = recorded_means(instance, *recorded)
-    return np.where(np.isnan(means), np.nan_to_num(box_around(instance, recorded[1])[0]), means)
+    means, _ = results.means()
+    return np.where(np.isnan(means), np.nan_to_num(box_around(instance, results.recorded()[1])[0]), means)
 
 
 def rows_at_their_means(instance: Instance, results: Results) -> Observations:
@@ -61,10 +64,38 @@ def _outcomes(learner: Learner, pieces: Sequence[Piece]) -> dict[Piece, _Outcome
     }
 
 
+def _tested(instance: Instance, strategy: Strategy, filler: Filler, pieces: list[Piece]) -> dict[Piece, _Outcome]:
+    outcomes: dict[Piece, _Outcome] = {}
+    for seen, served in filler.fillings(pieces):
+        outcomes |= _outcomes(new_learner(instance, strategy, seen, 0), served)
+    return outcomes
+
+
+def _two_rival_test(instance: Instance, strategy: Strategy, filler: Filler, answers: Answers) -> tuple[float, int, int]:
+    """Under the better split: the least margin, with its task and the slot of one of its two rivals.
+
+    It reads the objective alone, whose one filling serves all three arms. Only a limit's own test sets a rival aside.
+    """
+    weakest = (np.inf, 0, 0)
+    for task, leader in enumerate(answers.tolist()):
+        terms = instance._inquiry.rows(leader, task)
+        overtakes = {slot: row for slot, rows in enumerate(terms) for row in rows if len(row.entries) == 2}
+        crosses = {slot: [(task, (row,)) for row in terms[slot] if row != overtakes[slot]] for slot in overtakes}
+        outcomes = _tested(instance, strategy, filler, list(chain(*crosses.values())))
+        standing = [slot for slot, own in crosses.items() if not any(outcomes[piece].score > 1 for piece in own)]
+        rivals = {arm: slot for slot in standing for arm, _, _ in overtakes[slot].entries if arm != leader}
+        if len(rivals) > 1:
+            ((seen, _),) = filler.fillings([(task, (overtakes[slot],)) for slot in standing])
+            learner, star = new_learner(instance, strategy, seen, 0), cast(StarTerms, instance._terms_of(answers))
+            margin, arm = weakest_among(list(rivals), star, learner.kernel, learner.state, learner.settings, task)
+            weakest = min(weakest, (margin, task, rivals.get(arm, 0)))
+    return weakest
+
+
 def look_term_by_term(instance: Instance, strategy: Strategy, results: Results, seed: int) -> Look:
     """It passes only if its answer holds whatever the blanks may hide. Its means are those recorded."""
     inquiry, filler = instance._inquiry, Filler(instance, results)
-    recorded, _ = recorded_means(instance, *results.recorded())
+    recorded, _ = results.means()
     steering = look_at(instance, strategy, rows_at_their_means(instance, results), seed)
     if np.isnan(steering.means[instance.available]).any():  # Some arm has no rows.
         return Look(steering.learner, steering.answer, recorded, False, 0.0, steering.threshold, None, steering.reason)
@@ -77,10 +108,8 @@ def look_term_by_term(instance: Instance, strategy: Strategy, results: Results, 
         }
         for task, held in enumerate(steering.answer)
     ]
-    outcomes: dict[Piece, _Outcome] = {}
     every_piece = [piece for own in options for terms in own.values() for pieces in terms for piece in pieces]
-    for seen, pieces in filler.fillings(every_piece):
-        outcomes |= _outcomes(new_learner(instance, strategy, seen, seed), pieces)
+    outcomes = _tested(instance, strategy, filler, every_piece)
 
     def by_term(task: int, answer: Any) -> list[_Outcome]:
         best = [max(map(outcomes.__getitem__, pieces), default=_Outcome(0.0, 0.0)) for pieces in options[task][answer]]
@@ -95,12 +124,16 @@ def look_term_by_term(instance: Instance, strategy: Strategy, results: Results, 
     level = needed
     if learner.settings.proven:
         level = evidence / score if 0 < score < np.inf else learner.settings.single_level
+    if score > needed and learner.settings.tests_two_rivals:
+        margin, *place = _two_rival_test(instance, strategy, filler, answers)
+        if not margin > 0:
+            (task, slot), score, level = place, 0.0, evidence - margin
     if score > needed:
         return Look(learner, answers, recorded, True, evidence, level)
     if evidence == 0:  # Unless there is a tie without them, the blanks could change the answer.
         reason = steering.reason if steering.evidence == 0 else ""
         return Look(learner, answers, recorded, False, 0.0, level, None, reason)
-    bottleneck = inquiry.label(answers, task, slot)
+    bottleneck = inquiry.label_listed(inquiry.listed_terms(answers[task], task)[slot], task)
     reason = why_held_up(instance, bottleneck)
     blanks_cost_little = not steering.passed and evidence >= _NEARLY_ALL * steering.evidence
     return Look(learner, answers, recorded, False, evidence, level, bottleneck, reason, blanks_cost_little)

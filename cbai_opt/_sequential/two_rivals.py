@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from .._compiled import dispatched, implement
+from .._checks import Floats
+from .._compiled import compiled, dispatched, entry_point, implement
 from .._layout import spot_of
 from .._models.interface import Kernel
 from .._terms.interface import NO_ARM, Terms, load_term
@@ -26,19 +27,27 @@ def weakest_rivals(terms: Terms, kernel: Kernel, state: State, settings: Setting
 
 
 def _in_a_star(star: StarTerms, kernel: Kernel, state: State, settings: Settings, task: int) -> tuple[float, int, int]:
-    layout, bets, leader = kernel.layout, settings.bets, star.leaders[task]
-    weakest = (np.inf, 0, 0)
-    if leader == NO_ARM:
-        return weakest
+    if star.leaders[task] == NO_ARM:
+        return np.inf, 0, 0
 
     standing = 0  # The rivals that are not set aside are listed in `state.rivals`.
     trial = Trial(settings.single_level + _SET_ASIDE_COST, True, 0.0)
     for arm in range(star.arms):
         if state.values[task, arm] < np.inf:
-            load_term(star, layout, kernel.means, task, arm, state.term)
+            load_term(star, kernel.layout, kernel.means, task, arm, state.term)
             if not margin_of(kernel, state, settings, task, arm, trial) > 0:
                 state.rivals[standing] = arm
                 standing += 1
+    return _weakest_pair(star, kernel, state, settings, task, standing)
+
+
+@compiled
+def _weakest_pair(
+    star: StarTerms, kernel: Kernel, state: State, settings: Settings, task: int, standing: int
+) -> tuple[float, int, int]:
+    """As `weakest_rivals`, among the first so many of `state.rivals`."""
+    layout, bets, leader = kernel.layout, settings.bets, star.leaders[task]
+    weakest = (np.inf, 0, 0)
     if standing < 2:
         return weakest
 
@@ -54,6 +63,23 @@ def _in_a_star(star: StarTerms, kernel: Kernel, state: State, settings: Settings
             if margin < weakest[0]:
                 weakest = (margin, second, third)
     return weakest
+
+
+@entry_point
+def _fill_weakest_pair(
+    star: StarTerms, kernel: Kernel, state: State, settings: Settings, task: int, standing: int, found: Floats
+) -> None:
+    margin, second, _ = _weakest_pair(star, kernel, state, settings, task, standing)
+    found[0], found[1] = margin, second
+
+
+def weakest_among(
+    rivals: list[int], star: StarTerms, kernel: Kernel, state: State, settings: Settings, task: int
+) -> tuple[float, int]:
+    """For Python: the least margin of the two-rival tests of these arms, and one of the two."""
+    state.rivals[: len(rivals)], found = rivals, np.zeros(2)
+    _fill_weakest_pair(star, kernel, state, settings, task, len(rivals), found)
+    return float(found[0]), int(found[1])
 
 
 def _none(terms: RowTerms, kernel: Kernel, state: State, settings: Settings, task: int) -> tuple[float, int, int]:

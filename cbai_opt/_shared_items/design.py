@@ -48,8 +48,8 @@ def instance_on(
         boxes = [(span.low, span.high) if span.is_closed else (0.0, 1.0) for span in spans]
     metrics = Nonparametric(ranges=boxes, names=[span.name for span in spans], **points)
     for span, metric in zip(spans, metrics, strict=True):
-        metric.looks_binary = span.looks_binary
-        metric.estimated = not (span.is_closed and span.certain)
+        metric.looks_binary, metric.stated_ends = span.looks_binary, span.stated_ends
+        metric.estimated = not span.is_closed
     return ask({span.name: metric for span, metric in zip(spans, metrics, strict=True)})
 
 

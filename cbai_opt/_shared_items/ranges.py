@@ -1,4 +1,4 @@
-"""What is known of each column's range. Only a stated end, or a 0/1 column, counts: an observed end never does."""
+"""What is known of each column's range. Only a stated end, or a Boolean type, counts: an observed end never does."""
 
 import math
 from collections.abc import Sequence
@@ -16,8 +16,8 @@ class Span(NamedTuple):
     name: str
     low: float
     high: float
-    looks_binary: bool = False  # It is 0 to 1 only because it has held nothing else.
-    certain: bool = True
+    looks_binary: bool = False  # As for a `Metric`,
+    stated_ends: tuple[float, float] = (-math.inf, math.inf)  # and so are these.
 
     @property
     def is_closed(self) -> bool:

@@ -42,19 +42,20 @@ class Asked:
     statements: tuple[Statement, ...]  # A margin is the last of them.
     control: str | None
     split: Mapping[str, float | str] | None
+    most_arms: int | None = None
 
     @classmethod
     def of(cls, options: QuestionOptions) -> Self:
         """What the options ask, checked as far as that can be done without the table."""
         find = one_of(options.find, CATALOGUE, "find")
-        goals = [Goal(str(column), True) for column in _listed(options.maximize)]
-        goals += [Goal(str(column), False) for column in _listed(options.minimize)]
+        goals = [Goal(str(column), True) for column in listed(options.maximize)]
+        goals += [Goal(str(column), False) for column in listed(options.minimize)]
         if find == "best" and len(goals) != 1:
             other = "'pareto' for several objectives" if goals else "'feasible' or 'any' for no objective"
             raise InputError(
                 f"Name the objective's column with exactly one of maximize and minimize, or set find to {other}."
             )
-        texts = _listed(options.subject_to)
+        texts = listed(options.subject_to)
         checks.within_limit("constraints", len(texts) + len(goals) - 1)
         statements = [parse_statement(text) for text in texts]
         if options.margin is not None:
@@ -146,9 +147,12 @@ class Asked:
     def _constraint_on(self, metric: Metric, statement: Statement) -> Constraint:
         subject = metric if statement.level is None else metric.quantile(statement.level)
         limit: Any = statement.limit
+        if statement.is_margin:  # Its tolerance lies beyond it, where it can only let the control be kept.
+            limit += -statement.tolerance if statement.at_most else statement.tolerance
         if statement.times is not None:
-            limit = statement.times * metric[str(self.control)] + statement.limit
-        return subject._bounded(limit, statement.at_most).with_tolerance(statement.tolerance)
+            limit = statement.times * metric[str(self.control)] + limit
+        constraint = subject._bounded(limit, statement.at_most).with_tolerance(statement.tolerance)
+        return replace(constraint, strict=statement.is_margin)
 
     def instance(
         self,
@@ -163,8 +167,15 @@ class Asked:
         instance = Instance(question, constraints, sampling="per-arm", available=available, arms=arms, tasks=tasks)
         if self.control is not None:
             instance._name_control(self.control)
+        if self.most_arms is not None:
+            if len(arms) > self.most_arms:
+                raise InputError(
+                    f"--arms is {self.most_arms:,}, but the log has {len(arms):,} arms, and the looks so far did not "
+                    "pay for them. Leave out the extra arms, or begin a new test with a greater number."
+                )
+            instance._amend_question(_most_arms=self.most_arms)
         if self.split is not None:
-            instance._split = planned_split(self.split, instance.arms, instance.available)
+            instance._split, instance._unserved = planned_split(self.split, instance.arms, instance.available)
         return instance
 
     def limits_in_numbers(self, control_means: Mapping[str, float]) -> list[str]:
@@ -180,12 +191,14 @@ class Asked:
                 limit += f" {'plus' if statement.limit > 0 else 'minus'} {abs(statement.limit):.10g}"
             if statement.column in control_means:
                 limit += f", which is now {statement.times * control_means[statement.column] + statement.limit:.5g}"
-            side = "most" if statement.at_most else "least"
-            sentences.append(f"{statement.source} asks for a mean {statement.column} of at {side} {limit}.")
+            side = "of at most" if statement.at_most else "of at least"
+            if statement.is_margin:
+                side = "below" if statement.at_most else "above"
+            sentences.append(f"{statement.source} asks for a mean {statement.column} {side} {limit}.")
         return sentences
 
 
-def _listed(given: Any) -> list[Any]:
+def listed(given: Any) -> list[Any]:
     """One value, several, or None, as a list."""
     if given is None:
         return []

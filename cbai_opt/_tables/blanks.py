@@ -22,6 +22,7 @@ class Blanks:
     values: Floats  # [row, metric]
     dropped: Flags  # [metric]: the user has said that its blanks say nothing about its value.
     repeats: Floats  # How many observations each row stands for.
+    shown: Floats  # As `values`. A value that is only in doubt, as under rounding, is here and is blank there.
 
     def __len__(self) -> int:
         return len(self.flat_arms)
@@ -33,11 +34,13 @@ class Blanks:
         values = np.vstack([part.values for part in parts])
         order = np.lexsort([*values.T, flat_arms])
         repeats = np.concatenate([part.repeats for part in parts])
-        return cls(flat_arms[order], values[order], np.any([part.dropped for part in parts], axis=0), repeats[order])
+        dropped, shown = np.any([part.dropped for part in parts], axis=0), np.vstack([part.shown for part in parts])
+        return cls(flat_arms[order], values[order], dropped, repeats[order], shown[order])
 
     @classmethod
     def none(cls, metrics: int) -> "Blanks":
-        return cls(np.zeros(0, np.int64), np.zeros((0, metrics)), np.zeros(metrics, np.bool_), np.zeros(0))
+        no_rows = np.zeros((0, metrics))
+        return cls(np.zeros(0, np.int64), no_rows, np.zeros(metrics, np.bool_), np.zeros(0), no_rows)
 
 
 def higher_is_favourable(instance: Instance, answer: Integers) -> Flags:
@@ -52,8 +55,9 @@ def least_favourable(instance: Instance, answer: Integers, box: Floats) -> Float
 
 
 def box_around(instance: Instance, values: Floats) -> Floats:
-    """[end, metric]: each metric's range in the model, or where it has none, that of these values [row, metric]."""
-    reached = np.vstack([values, instance._model.known_ends()])
+    """[end, metric]: each metric's range, in the model or as stated, or else that of these values [row, metric]."""
+    stated = instance._measures.stated_ends()
+    reached = np.vstack([values, instance._model.known_ends(), np.where(np.isinf(stated), np.nan, stated)])
     return np.stack([np.fmin.reduce(reached), np.fmax.reduce(reached)])
 
 
@@ -69,6 +73,24 @@ def recorded_means(instance: Instance, flat_arms: Integers, values: Floats, repe
             errors = np.bincount(arms, weights * (numbers - means[arms, metric]), len(means))
             means[:, metric] += errors / np.maximum(counts[:, metric], 1)
     return np.where(counts > 0, means, np.nan).reshape(shape), counts.reshape(shape)
+
+
+def recorded_covariance(values: Floats, repeats: Floats) -> Floats:
+    """Of one arm's rows: each variance from all that record its metric, and the correlations from the complete ones."""
+
+    def covariance(rows: Flags, columns: Floats) -> Floats:
+        if repeats[rows].sum() <= 1:
+            return np.zeros((columns.shape[1],) * 2)
+        deviations = columns[rows] - columns[rows].min(axis=0)  # So that equal values have no variance at all.
+        deviations -= np.average(deviations, axis=0, weights=repeats[rows])
+        return (deviations.T * repeats[rows]) @ deviations / (repeats[rows].sum() - 1)
+
+    recorded = ~np.isnan(values)
+    sds = np.sqrt([covariance(rows, values[:, [metric]]).item() for metric, rows in enumerate(recorded.T)])
+    complete = covariance(np.asarray(recorded.all(axis=1)), values)
+    units = np.sqrt(np.where(complete.diagonal() > 0, complete.diagonal(), np.inf))
+    correlations = np.where(np.eye(len(sds), dtype=bool), 1.0, (complete + complete.T) / 2 / np.outer(units, units))
+    return correlations * np.outer(sds, sds)
 
 
 def could_change_the_answer(

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,16 @@ from .. import _checks as checks
 from .._checks import Flags, Floats
 from .._errors import InputError, choices
 from .._models.nonparametric.metrics import checked_range
-from .names import folded
+from .names import folded, without_per_row
 from .options import DROP
 
 
 @dataclass(frozen=True)
 class Column:
-    """What is known of a column apart from its values. An end of its range is None unless it was stated."""
+    """What is known of a column apart from its values.
+
+    An end of its range is None unless it was stated. One that was stated to be open is infinite.
+    """
 
     name: str
     low: float | None = None
@@ -26,23 +30,36 @@ class Column:
     boolean: bool = False  # Its type allows only true and false.
     drops_blanks: bool = False  # A blank says nothing about its value.
 
+    def _ends_or(self, low: float, high: float) -> tuple[float, float]:
+        return low if self.low is None else self.low, high if self.high is None else self.high
+
     @property
-    def _ends(self) -> tuple[float, float]:
-        return -math.inf if self.low is None else self.low, math.inf if self.high is None else self.high
+    def stated_ends(self) -> tuple[float, float]:
+        return self._ends_or(-math.inf, math.inf)
+
+    @property
+    def known_ends(self) -> tuple[float, float]:
+        """The stated ends, and else those of its type. The values that it has held so far never count."""
+        return self._ends_or(0.0, 1.0) if self.boolean else self.stated_ends
+
+    @property
+    def is_bounded(self) -> bool:
+        low, high = self.known_ends
+        return math.isfinite(high - low)
 
     @property
     def range_remedy(self) -> str:
-        low, high = self._ends
+        low, high = self.stated_ends
         return f"The stated range is {low:g} to {high:g}: widen it"
 
     def excludes(self, values: Floats) -> Flags:
         """Which values lie outside the stated range."""
-        low, high = self._ends
+        low, high = self.stated_ends
         return (values < low) | (values > high)
 
     def check_meaning(self, meaning: float) -> None:
         """Refuse a value for its blanks that is out of range, even when it is capped."""
-        low, high = self._ends
+        low, high = self.stated_ends
         if meaning < low or (meaning > high and high != self.cap):
             raise InputError(f"A blank {self.name} is said to mean {meaning:g}. {self.range_remedy}.")
 
@@ -54,26 +71,27 @@ class Range:
     low: float
     high: float
     grounds: str
-    certain: bool  # It was stated, or the column is a 0/1 column.
-    binary: bool  # It holds nothing but 0 and 1.
-    looks_binary: bool = False  # And for that reason alone, it is taken as 0 to 1.
+    certain: bool  # Both ends are known, and not only observed.
+    binary: bool  # It has held nothing but 0 and 1.
+    looks_binary: bool = False  # And no statement says whether it can hold more.
 
 
 def range_of(column: Column, values: Floats) -> Range:
-    """The stated range, or else the one that these values suggest."""
+    """The known range, with what these values suggest in place of an end that is not known."""
     values = values[~np.isnan(values)]
-    least, greatest = float(values.min()), float(values.max())
     binary = bool(((values == 0) | (values == 1)).all())
-    if column.low is not None and column.high is not None:
-        return Range(column.low, column.high, "stated", certain=True, binary=binary)
-    if binary and column.high in (None, 1):
-        if column.boolean or least < greatest:
-            return Range(0.0, 1.0, "only 0 and 1", certain=True, binary=True, looks_binary=True)
-        return Range(0.0, 1.0, f"only {least:g} so far", certain=False, binary=True, looks_binary=True)
-    low = least if column.low is None else column.low
-    high = greatest if column.high is None else column.high
-    grounds = "observed" if column.low is None and column.high is None else "one end observed"
-    return Range(low, high, grounds, certain=False, binary=binary)
+    is_stated = column.low is not None and column.high is not None
+    looks_binary = binary and not is_stated and column.low in (None, 0) and column.high in (None, 1)
+    low, high = column.known_ends
+    if column.is_bounded:
+        return Range(low, high, "stated" if is_stated else "true or false", True, binary, looks_binary)
+    if looks_binary:
+        return Range(0.0, 1.0, "only 0 and 1 so far", False, binary, looks_binary)
+    grounds = "one end observed" if math.isfinite(low) or math.isfinite(high) else "observed"
+    low, high = (
+        end if math.isfinite(end) else float(seen) for end, seen in ((low, values.min()), (high, values.max()))
+    )
+    return Range(low, high, grounds, False, binary)
 
 
 def by_name(given: Mapping[str, Any] | None, known: Sequence[str], place: str) -> dict[str, Any]:
@@ -85,6 +103,7 @@ def by_name(given: Mapping[str, Any] | None, known: Sequence[str], place: str) -
     for key, value in (given or {}).items():
         matches = [name for name in known if name == str(key).strip()]
         matches = matches or [name for name in known if folded(name) == folded(key)]
+        matches = matches or [name for name in known if folded(name) == folded(without_per_row(str(key)))]
         if not matches:
             raise InputError(f"{place} names {key!r}, which is not in the question. {choices(key, known)}")
         if len(matches) > 1:
@@ -109,13 +128,12 @@ def meanings_of_blanks(missing: Mapping[str, Any] | None, known: Sequence[str]) 
 
 
 def stated_ends(name: str, ends: Any, cap: float | None) -> tuple[float | None, float | None]:
-    """A column's stated range, cut off at its cap. One end may be infinite, which leaves it open."""
+    """A column's stated range, cut off at its cap. An end may be infinite, which says that it is open."""
     low, high = None, None
-    is_pair = isinstance(ends, Sequence) and len(ends) == 2
-    if is_pair and isinstance(ends[1], float) and ends[1] == math.inf:
-        low = checks.number(ends[0], f"The low end of the range of {name}")
-    elif is_pair and isinstance(ends[0], float) and ends[0] == -math.inf:
-        high = checks.number(ends[1], f"The high end of the range of {name}")
+    is_pair = isinstance(ends, Sequence) and len(ends) == 2 and all(isinstance(end, Real) for end in ends)
+    if is_pair and (ends[0] == -math.inf or ends[1] == math.inf):
+        low = -math.inf if ends[0] == -math.inf else checks.number(ends[0], f"The low end of the range of {name}")
+        high = math.inf if ends[1] == math.inf else checks.number(ends[1], f"The high end of the range of {name}")
     elif ends is not None:
         low, high = checked_range(ends, f"The range of {name}")
     if cap is None:

@@ -1,7 +1,7 @@
 """Rows of observations, grouped by task and arm, and the instances that they estimate."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, cast
 
@@ -18,7 +18,7 @@ from .._models.joint.model import KNOWN, JointGaussian
 from .._models.nonparametric.metrics import Nonparametric
 from .._models.nonparametric.model import BoxModel
 from .asking import Asked
-from .blanks import could_change_the_answer
+from .blanks import could_change_the_answer, recorded_covariance
 from .columns import Column, Range, range_of
 from .notes import check_none_drops_out, note_on_blanks, note_on_rows_left_out
 from .recipe import Recipe
@@ -42,6 +42,8 @@ class Dataset:
     asked: Asked
     notes: tuple[str, ...]
     repeats: Floats | None = None  # How many observations each row stands for, if that is not 1.
+    is_rounded: Flags | None = None  # The rows that may truly lie at the other end of the range.
+    rounding: Mapping[str, float] = field(default_factory=dict)  # As in `Rows`.
     left_out: int = 0
     recorded: "Dataset | None" = None  # The rows as they were, if stand-ins have replaced their blanks.
 
@@ -81,6 +83,7 @@ class Dataset:
         metrics = {column.name: by_column[index] for index, column in enumerate(self.columns)}
         for index, metric in enumerate(metrics.values()):
             metric.looks_binary = self.ranges[index].looks_binary and index in self._averaged
+            metric.stated_ends = self.columns[index].stated_ends
         return self.asked.instance(metrics, self.arms, self.tasks, self.counts > 0)
 
     @cached_property
@@ -113,10 +116,15 @@ class Dataset:
         return self.columns_of(self.asked.averaged)
 
     def _moments(self) -> tuple[Floats, Floats]:
+        """The means and the sample covariances. Stand-ins for blanks have no part in the latter."""
         model = self.replayed
         signs, counts = model.measures.signs, self.counts[..., None, None]
-        covariances = model.covariances() * np.outer(signs, signs) * counts / np.maximum(counts - 1, 1)
-        return model.means * signs + 0.0, covariances
+        covariances = model.covariances() * counts / np.maximum(counts - 1, 1)
+        if self.recorded is not None:
+            values = model.measures.orient(self.recorded.values[:, self.columns_of(model.measures.names)])
+            by_arm = map(recorded_covariance, self._by_arm(values), self._by_arm(self.weights))
+            covariances = np.reshape(list(by_arm), covariances.shape)
+        return model.means * signs + 0.0, covariances * np.outer(signs, signs)
 
     def _independent(self, notes: list[str]) -> dict[int, Metric]:
         (means, covariances), metrics = self._moments(), dict[int, Metric]()
@@ -148,7 +156,8 @@ class Dataset:
     def _cannot_be_gaussian(self, column: int) -> bool:
         if self.ranges[column].binary or self.columns[column].cap is not None:
             return True
-        return any(map(is_plainly_not_gaussian, self._by_arm(self.values[:, column]), self._by_arm(self.weights)))
+        by_arm = zip(self._by_arm((self.recorded or self).values[:, column]), self._by_arm(self.weights), strict=True)
+        return any(is_plainly_not_gaussian(own[~np.isnan(own)], weights[~np.isnan(own)]) for own, weights in by_arm)
 
     def _range_notes(self) -> list[str]:
         model = cast(BoxModel, self.empirical._model)
@@ -228,7 +237,7 @@ class Dataset:
         if instance._split is None:
             return []
         notes = ["Batches and forecasts keep to the planned split. H* and simulations are for a split that is free."]
-        if found := mismatch(instance._split, self.counts, self.arms, self.tasks):
+        if found := mismatch(instance, self.counts):
             notes.append(f"Check the log, since {found}.")
         return notes
 
@@ -244,6 +253,7 @@ class Dataset:
             ranges=ranges,
             lengths=np.bincount(self.flat_arms[complete], minlength=counts.size).reshape(counts.shape),
             repeats=None if self.repeats is None else self.repeats[complete],
+            is_rounded=None if self.is_rounded is None else self.is_rounded[complete],
             left_out=int(self.counts.sum() - counts.sum()),
             notes=notes,
         )
@@ -259,18 +269,18 @@ class Dataset:
         return (note_on_rows_left_out(min(blank, key=lambda column: column.drops_blanks).name),)
 
     def with_stand_ins(self) -> "Dataset":
-        """Each blank replaced by a value that its arm did record, or else that another did.
+        """Each blank replaced by the least value that its arm did record, or else that another did.
 
-        That keeps the ranges, and roughly the spreads. It gives an instance its structure, and is no evidence.
+        That keeps the ranges. It gives an instance its structure, and is no evidence.
         """
         if not np.isnan(self.values).any():
             return self
         values = self.values.copy()
         for column in values.T:
-            everywhere = column[~np.isnan(column)]
+            everywhere = np.nanmin(column)
             for own in self._by_arm(column):
                 blank = np.isnan(own)
-                own[blank] = np.resize(everywhere[:1] if blank.all() else own[~blank], blank.sum())
+                own[blank] = everywhere if blank.all() else np.nanmin(own)
         return replace(self, values=values, notes=(*self._blank_notes(), *self.notes), recorded=self)
 
     def resampled(self, rng: np.random.Generator) -> "Dataset":

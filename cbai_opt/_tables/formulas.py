@@ -1,9 +1,9 @@
-"""A metric as a user writes it: a column, a ratio of sums such as clicks/views, or a unit's total, sum(spend)."""
+"""A metric as a user writes it: a column, a ratio of sums such as clicks/views, sum(spend) or per_row(spend)."""
 
 import re
 from typing import NamedTuple
 
-from .names import find_column
+from .names import find_column, without_per_row
 from .source import Source
 
 _TOTAL = re.compile(r"\s*sum\s*\((.*)\)\s*", re.IGNORECASE | re.DOTALL)
@@ -46,13 +46,17 @@ def _sides(text: str) -> list[tuple[str, str]]:
 
 def possible_columns(text: str) -> list[str]:
     """Every name that the metric may refer to, before the table's header is known."""
-    return list(dict.fromkeys([text, _inner(text), *(side for sides in _sides(text) for side in sides)]))
+    return list(
+        dict.fromkeys([text, _inner(without_per_row(text)), *(side for sides in _sides(text) for side in sides)])
+    )
 
 
 def formula_of(text: str, source: Source) -> Formula:
     """A column of that very name wins."""
     if source.has(text):
         return Formula(spelling_of(text, source))
+    if without_per_row(text) != text:
+        return Formula(spelling_of(without_per_row(text), source))
     if _TOTAL.fullmatch(text) and (source.has(_inner(text)) or "/" not in text):
         return Formula(spelling_of(_inner(text), source), is_total=True)
     # If one side is a column, the error is about the other.

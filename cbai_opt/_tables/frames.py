@@ -1,17 +1,36 @@
 """Tables that are already in the program: data frames, dicts of columns and lists of rows."""
 
-from collections.abc import Iterable, Mapping, Sequence, Set, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set, Sized
+from contextlib import contextmanager
 from typing import Any
 
 import narwhals as nw
 import pyarrow as pa
 
-from .._errors import InputError
+from .._errors import CbaiError, InputError
 from .table import Table
 
 
+@contextmanager
+def engine_errors() -> Iterator[None]:
+    """What a lazy frame's engine raises becomes bad input. Each engine has classes of its own."""
+    try:
+        yield
+    except (CbaiError, MemoryError):
+        raise
+    except Exception as error:
+        cause = " ".join(f"{type(error).__name__}: {error}".split())
+        raise InputError(
+            f"The engine of this lazy frame failed ({cause:.300}). Mend its query or its connection, or give the "
+            "collected rows."
+        ) from error
+
+
 class Frame(Table):
-    """Any frame that narwhals knows. Of a lazy one, only the columns asked for are ever computed."""
+    """Any frame that narwhals knows. Of a lazy one, only the columns asked for are ever computed.
+
+    `names` are those of the columns in `frame`.
+    """
 
     def __init__(self, data: Any) -> None:
         if isinstance(data, pa.RecordBatch | pa.RecordBatchReader):
@@ -23,16 +42,21 @@ class Frame(Table):
                 f"The data, {data!r:.60}, cannot be read as a table ({error!s:.100}). Give a file's path, "
                 "a data frame, a dict of columns or a list of dicts."
             ) from None
-        if isinstance(self.frame, nw.LazyFrame):
+        if not isinstance(self.frame, nw.LazyFrame):
+            self.header = self.names = list(self.frame.columns)
+            return
+        with engine_errors():
             self.header = self.frame.collect_schema().names()
-        else:
-            self.header = list(self.frame.columns)
+            # An engine may read more into a name than its letters, as Polars takes ^a.*$ for a pattern.
+            self.names = [f"column_{position}" for position in range(len(self.header))]
+            self.frame = self.frame.rename(dict(zip(self.header, self.names, strict=True)))
 
     def collect(self, positions: Sequence[int]) -> list[Any]:
-        names = [self.header[position] for position in positions]
+        names = [self.names[position] for position in positions]
         frame = self.frame
         if isinstance(frame, nw.LazyFrame):
-            frame = frame.select(names).collect()
+            with engine_errors():
+                frame = frame.select(names).collect()
         return [frame.get_column(name) for name in names]
 
 

@@ -4,10 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from .._checks import Flags
+from .._errors import InputError
 from .._instance import Instance
+from .aggregates import advice_on_sums
 from .columns import range_of
 from .dataset import Dataset
-from .item_log import ItemLog
+from .items.log import ItemLog, read_item_log
 from .logs.engine import reduced_in_place
 from .logs.instances import estimate_without_blanks
 from .logs.lazy import tallied
@@ -38,27 +41,33 @@ def from_data(frame_or_path: Any, **options: Any) -> Instance:
         [15.0, 35.0]
     """
     data = read_table(frame_or_path, table_options(options, from_data))
-    if isinstance(data, Log):
-        return estimate_without_blanks(data)
-    return data.estimate_without_blanks()
+    if data.recipe.untestable:
+        raise InputError(f"There is no instance, since {advice_on_sums(data.recipe.untestable)}.")
+    instance = estimate_without_blanks(data) if isinstance(data, Log) else data.estimate_without_blanks()
+    if instance._unserved:
+        raise InputError(
+            f"split names the arm {instance._unserved[0]!r}, which has no rows, so it would drop out of the "
+            "comparison. Add its rows, or take it out of split."
+        )
+    return instance
 
 
 def read_table(table: Any, options: TableOptions) -> Dataset | Log | ItemLog:
     """The table's rows or, where the model needs no more, their summaries; with the question that the options ask."""
     source, recipe = open_table(table, options)
-    if "item" in recipe.labels:
-        return ItemLog(read_rows(source, recipe), recipe)
+    if "item" in recipe.keys:
+        return read_item_log(source, recipe)
     if not recipe.needs_rows:
         return Log(recipe, reduced_in_place(source, recipe) or InMemory(read_rows(source, recipe), recipe))
     source, recipe, notes = tallied(source, recipe)
     rows = read_rows(source, recipe)
     rows.notes.extend(notes)
     if recipe.holds_aggregates:
-        rows = rows.with_counts_as_repeats()
-    return _dataset_of(rows, recipe)
+        return _dataset_of(recipe, *rows.at_the_ends())
+    return _dataset_of(recipe, rows)
 
 
-def _dataset_of(rows: Rows, recipe: Recipe) -> Dataset:
+def _dataset_of(recipe: Recipe, rows: Rows, is_rounded: Flags | None = None) -> Dataset:
     asked = recipe.asked.among(rows.arms, f"the column {recipe.labels['arm']!r}")
     shape = len(rows.tasks), len(rows.arms)
     order = np.argsort(rows.flat_arms, kind="stable")
@@ -80,4 +89,6 @@ def _dataset_of(rows: Rows, recipe: Recipe) -> Dataset:
         asked=asked,
         notes=(*notes_on_names(rows.arms, rows.tasks), *rows.notes),
         repeats=None if rows.sizes is None else rows.sizes[order],
+        is_rounded=None if is_rounded is None else is_rounded[order],
+        rounding=rows.rounding,
     )

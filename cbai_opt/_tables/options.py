@@ -25,7 +25,7 @@ Reader = Callable[[str, str], Any]  # From a flag's text, and its place for an e
 class Flag(NamedTuple):
     """How an option is described, and how it is typed on the command line."""
 
-    metavar: str  # With "=" in it, as in COLUMN=VALUE, the flag is repeatable and the option is a dict.
+    metavar: str  # With "=" in it, as in COLUMN=VALUE, the option is a dict. If empty, the flag is a switch.
     group: str  # Its heading in --help.
     about: str
     read: Reader | None = None  # By default the value is the text itself.
@@ -41,9 +41,8 @@ def _read_range(text: str, place: str) -> tuple[float, float]:
     if text.count(":") != 1:
         raise InputError(f"{place} is not a range. Write COLUMN=LOW:HIGH.")
     low, high = text.split(":")
-    if not low.strip():
-        return -math.inf, parse_number(high, place)
-    return parse_number(low, place), parse_number(high, place) if high.strip() else math.inf
+    is_open = [end.strip().lower() in ("", infinity) for end, infinity in ((low, "-inf"), (high, "inf"))]
+    return -math.inf if is_open[0] else parse_number(low, place), math.inf if is_open[1] else parse_number(high, place)
 
 
 def _read_meaning(text: str, place: str) -> float | str:
@@ -57,7 +56,10 @@ def _read_count(text: str, place: str) -> int | float:
 
 @dataclass(frozen=True, kw_only=True)
 class _LabelOptions:
-    arm: str = _option(Flag("COLUMN", QUESTION, "The column that names the arm."), default=MISSING)
+    arm: str | Sequence[str] = _option(
+        Flag("COLUMN", QUESTION, "The column that names the arm, or several that do so together.", repeatable=True),
+        default=MISSING,
+    )
     task: str | None = _option(Flag("COLUMN", QUESTION, "The column that names the task, if there are several."))
 
 
@@ -124,6 +126,9 @@ class QuestionOptions:
 class TableOptions(QuestionOptions, _LabelOptions):
     """What a user said about a table, as it was given. `open_table` checks it against the table."""
 
+    arms: int | None = _option(
+        Flag("N", QUESTION, "The most arms that will ever join the log. Give it from the first look.", _read_count)
+    )
     model: str | None = _option(
         Flag(
             "NAME",
@@ -172,11 +177,17 @@ class TableOptions(QuestionOptions, _LabelOptions):
         Flag("METRIC=COLUMN", ROWS, "For such a sum or mean, the sum of its observations' squares.")
     )
     variance: Mapping[str, str] | None = _option(
-        Flag("METRIC=COLUMN", ROWS, "Or their sample variance. With neither, the metric counts 0/1 outcomes.")
+        Flag("METRIC=COLUMN", ROWS, "Or their sample variance. With neither, the metric needs a range.")
     )
-    item: str | None = _option(Flag("COLUMN", ROWS, "Arms are run on the same items, and this column names the item."))
+    item: str | Sequence[str] | None = _option(
+        Flag("COLUMN", ROWS, "Arms are run on the same items, which this column names, or several.", repeatable=True)
+    )
     total_items: int | None = _option(
         Flag("N", ROWS, "The answer is for this benchmark of N items, and not for items like them.", _read_count)
+    )
+    shuffled: bool = _option(Flag("", ROWS, "The benchmark's items were run in a random order."), default=False)
+    epochs: int | None = _option(
+        Flag("N", ROWS, "Each arm is run N times on an item, which counts once it has them all.", _read_count)
     )
 
 

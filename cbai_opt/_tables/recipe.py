@@ -2,16 +2,19 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 from .. import _checks as checks
-from .._errors import InputError, one_of
+from .._errors import InputError, flag, inside, one_of
 from .._models.asymptotic import ASYMPTOTIC
 from .._models.joint.model import KNOWN, UNKNOWN
-from .asking import Asked
+from .asking import Asked, listed
 from .columns import Column, by_name, meanings_of_blanks, stated_ends
 from .formulas import Formula, formula_of, possible_columns, spelling_of
+from .labels import KEY_SEPARATOR
+from .names import UNCAPPED, without_per_row
 from .options import TableOptions
 from .source import Source
 
@@ -31,7 +34,7 @@ class Recipe:
     asked: Asked
     stated_model: str | None
     formulas: dict[str, Formula]  # By metric.
-    labels: dict[str, str]  # The columns of those of arm, task, period, unit and item that are given.
+    keys: dict[str, list[str]]  # The columns of those of arm, task, period, unit and item that are given.
     covariates: dict[str, str]  # By metric.
     size_option: str | None  # Which of repeats, sums_of and means_of is given,
     size: str | None  # and its column.
@@ -40,7 +43,19 @@ class Recipe:
     columns: dict[str, Column]  # Those of the metrics, and then the covariates.
     meanings: dict[str, float]  # By column: the number that a blank stands for.
     total_caps: dict[str, float]  # By metric: the caps on a unit's total.
-    total_items: int | None = None
+    per_row: frozenset[str]  # The metrics that were written as per_row(...).
+    total_items: int | None
+    shuffled: bool
+    epochs: int | None
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """What messages call each of the keys."""
+        return {option: KEY_SEPARATOR.join(columns) for option, columns in self.keys.items()}
+
+    @property
+    def key_columns(self) -> list[str]:
+        return [column for columns in self.keys.values() for column in columns]
 
     @property
     def metric_columns(self) -> list[str]:
@@ -56,6 +71,23 @@ class Recipe:
     def holds_aggregates(self) -> bool:
         """Whether a row is the sum or the mean of observations that differ."""
         return self.size_option in ("sums_of", "means_of")
+
+    def typed(self, name: str, is_boolean: bool) -> Column:
+        """A column, once its type is known. That of a sum bounds no observation, nor does it bound a filled blank."""
+        is_boolean = is_boolean and not self.holds_aggregates and 0 <= self.meanings.get(name, 0.0) <= 1
+        return replace(self.columns[name], boolean=is_boolean)
+
+    @property
+    def without_spread(self) -> list[str]:
+        """The columns of aggregates that do not show how their observations differ, so that only a range can."""
+        if not self.holds_aggregates or "unit" in self.keys:
+            return []
+        return [name for name in self.metric_columns if name not in self.squares and name not in self.variances]
+
+    @property
+    def untestable(self) -> list[str]:
+        """Those of them that lack such a range."""
+        return [name for name in self.without_spread if not self.columns[name].is_bounded]
 
     @property
     def groupings(self) -> list[str]:
@@ -79,8 +111,8 @@ class Recipe:
 
     @property
     def needs_rows(self) -> bool:
-        """Whether the model reads single rows. The count of one 0/1 metric is as good as its rows."""
-        if self.model == ASYMPTOTIC:
+        """Whether the model reads single rows. The sums of one bounded metric stand in for its rows."""
+        if self.model == ASYMPTOTIC or self.untestable:
             return False
         return not self.holds_aggregates or len(self.formulas) == 1
 
@@ -89,14 +121,19 @@ def open_table(table: Any, options: TableOptions) -> tuple[Source, Recipe]:
     """The table, not yet read, and what to make of it."""
     asked = Asked.of(options)
     stated_model = None if options.model is None else one_of(options.model, (*ROW_MODELS, ASYMPTOTIC), "model")
-    given = {key: str(name) for key in (*_LABELS, *_SIZES) if (name := getattr(options, key)) is not None}
+    given = {key: list(map(str, names)) for key in (*_LABELS, *_SIZES) if (names := listed(getattr(options, key)))}
+    for option, columns in given.items():
+        if len(columns) > 1 and option not in ("arm", "item"):
+            raise InputError(f"{option} is {columns!r:.60}. Name one column: only arm and item may have several.")
+    if "arm" not in given:
+        raise InputError(f"arm is {options.arm!r:.60}. Name the column that holds the arms.")
     sizes = [option for option in _SIZES if option in given]
     if len(sizes) > 1:
         raise InputError(f"{' and '.join(map(_flag, sizes))} each say what a row stands for, so give only one.")
     hints = [name for text in asked.columns for name in possible_columns(text)]
-    source = Source(table, [*given.values(), *hints], options.decimal)
+    source = Source(table, [*chain(*given.values()), *hints], options.decimal)
 
-    parts = {option: spelling_of(name, source) for option, name in given.items()}
+    parts = {option: [spelling_of(name, source) for name in names] for option, names in given.items()}
     written = {text: formula_of(text, source) for text in asked.columns}
     asked = asked.spelled({text: formula.name for text, formula in written.items()}, options.tolerances)
     formulas = {formula.name: formula for formula in written.values()}
@@ -112,24 +149,27 @@ def open_table(table: Any, options: TableOptions) -> tuple[Source, Recipe]:
     caps = {name: checks.number(cap, f"The cap of {name}") for name, cap in caps.items()}
     meanings = meanings_of_blanks(options.missing, names)
     recipe = Recipe(
-        asked=asked,
+        asked=replace(asked, most_arms=_count(options.arms, "arms", "arms")),
         stated_model=stated_model,
         formulas=formulas,
-        labels={option: parts[option] for option in _LABELS if option in parts},
+        keys={option: parts[option] for option in _LABELS if option in parts},
         covariates=covariates,
         size_option=sizes[0] if sizes else None,
-        size=parts[sizes[0]] if sizes else None,
+        size=parts[sizes[0]][0] if sizes else None,
         squares=column_by_metric("squares"),
         variances=column_by_metric("variance"),
         columns=_columns(names, by_name(options.ranges, names, "ranges"), caps, meanings),
         meanings={name: meaning for name, meaning in meanings.items() if not math.isnan(meaning)},
         total_caps={name: caps[name] for name in totals if name in caps},
-        total_items=_total_items(options.total_items),
+        per_row=frozenset(formula.name for text, formula in written.items() if without_per_row(text) != text),
+        total_items=_count(options.total_items, "total_items", "items in a benchmark"),
+        shuffled=checks.boolean(options.shuffled, "shuffled"),
+        epochs=_count(options.epochs, "epochs", "epochs"),
     )
     refusals = [*_clashes(recipe), *_beyond_items(recipe), *_without_meaning(recipe), *_beyond_aggregates(recipe)]
     if refusals:
         raise InputError(refusals[0])
-    return source, recipe
+    return source, _with_percentiles_uncapped(recipe)
 
 
 def _columns(
@@ -142,15 +182,38 @@ def _columns(
     return columns
 
 
-def _total_items(given: Any) -> int | None:
-    return None if given is None else checks.whole_number(given, "--total-items (total_items=)", at_least=1)
+def _count(given: Any, option: str, limit: str) -> int | None:
+    if given is None:
+        return None
+    count = checks.whole_number(given, f"{_flag(option)} ({option}=)", at_least=1)
+    with inside(_flag(option)):
+        checks.within_limit(limit, count)
+    return count
+
+
+def _with_percentiles_uncapped(recipe: Recipe) -> Recipe:
+    """A cap at or below a percentile's limit would put every value within it, so the percentile reads past the cap."""
+    columns, formulas, meanings = dict(recipe.columns), dict(recipe.formulas), dict(recipe.meanings)
+    statements = []
+    for statement in recipe.asked.statements:
+        column = recipe.columns.get(statement.column)
+        if statement.level is not None and column and column.cap is not None and column.cap <= statement.limit:
+            name = column.name + UNCAPPED if column.name in recipe.averaged_columns else column.name
+            columns[name], formulas[name] = replace(column, name=name, high=None, cap=None), Formula(name)
+            if column.name in meanings:
+                meanings[name] = meanings[column.name]
+            statement = statement._replace(column=name)
+        statements.append(statement)
+    asked = replace(recipe.asked, statements=tuple(statements))
+    return replace(recipe, asked=asked, columns=columns, formulas=formulas, meanings=meanings)
 
 
 def _beyond_items(recipe: Recipe) -> Iterator[str]:
     """What has no meaning for arms that share their items."""
-    if "item" not in recipe.labels:
-        if recipe.total_items is not None:
-            yield "--total-items counts the items, so name their column with --item (item= in Python)."
+    if "item" not in recipe.keys:
+        for option in ("total_items", "shuffled", "epochs"):
+            if getattr(recipe, option):
+                yield f"{_flag(option)} is about the items, so name their column with --item (item= in Python)."
         return
     for other in recipe.groupings:
         yield f"--item compares the arms item by item, on one value of each metric, so it cannot take {other}."
@@ -166,7 +229,8 @@ def _beyond_items(recipe: Recipe) -> Iterator[str]:
 
 def _clashes(recipe: Recipe) -> Iterator[str]:
     """Columns that are given two parts."""
-    parts = [*recipe.labels.items(), *(("metric", column) for column in recipe.metric_columns)]
+    parts = [(option, column) for option, columns in recipe.keys.items() for column in columns]
+    parts += [("metric", column) for column in recipe.metric_columns]
     parts += [("covariate", column) for column in dict.fromkeys(recipe.covariates.values())]
     parts += [("squares", column) for column in recipe.squares.values()]
     parts += [("variance", column) for column in recipe.variances.values()]
@@ -200,17 +264,17 @@ def _beyond_aggregates(recipe: Recipe) -> Iterator[str]:
     """What only single observations show."""
     if not recipe.holds_aggregates:
         return
-    flag = _flag(str(recipe.size_option))
+    given = _flag(str(recipe.size_option))
     for name in recipe.squares.keys() & recipe.variances.keys():
         yield f"{name} has both --squares and --variance, which say the same, so give only one."
     for statement in recipe.asked.statements:
         if statement.level is not None:
-            yield f"{statement.source} needs single values, which {flag} does not show: limit a 0/1 column instead."
+            yield f"{statement.source} needs single values, which {given} does not show: limit a 0/1 column instead."
     for name in recipe.metric_columns:
         if recipe.columns[name].cap is not None:
-            yield f"A cap on {name} needs single values, which {flag} does not show: cap them before they are summed."
+            yield f"A cap on {name} needs single values, which {given} does not show: cap them before they are summed."
     if recipe.model in (KNOWN, UNKNOWN) and len(recipe.formulas) > 1:
-        yield f"{flag} does not show how metrics vary together, which the {recipe.model} model needs: leave it out."
+        yield f"{given} does not show how metrics vary together, which the {recipe.model} model needs: leave it out."
     if "unit" in recipe.labels:
         if recipe.squares or recipe.variances:
             yield "With --unit the variance is that between the units, so drop --squares and --variance."
@@ -218,9 +282,9 @@ def _beyond_aggregates(recipe: Recipe) -> Iterator[str]:
     for name, formula in recipe.formulas.items():
         if formula.denominator is not None:
             yield (
-                f"{flag} does not show how the two sides of {name} vary together: give a row for each unit or, if "
+                f"{given} does not show how the two sides of {name} vary together: give a row for each unit or, if "
                 f"each of the {formula.denominator} is an independent trial, use {formula.column} with "
-                f"--sums-of {formula.denominator}."
+                f"{flag('--sums-of', formula.denominator)} and {flag('--range', formula.column, '0:1')}."
             )
     if recipe.covariates:
-        yield f"{flag} does not show how a metric varies with its covariate: give a row for each unit."
+        yield f"{given} does not show how a metric varies with its covariate: give a row for each unit."

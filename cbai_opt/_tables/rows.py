@@ -9,9 +9,11 @@ import numpy as np
 from .. import _checks as checks
 from .._checks import Flags, Floats, Integers
 from .._errors import InputError
-from .aggregates import check_sizes, means_and_scatters
+from .aggregates import at_the_ends, check_sizes, means_and_scatters, rounding_of
 from .columns import Column
+from .labels import Coded, checked_ids, joined
 from .notes import notes_on_columns
+from .periods import Periods, periods_of
 from .recipe import Recipe
 from .source import Source
 
@@ -27,62 +29,79 @@ class Rows:
     values: dict[str, Floats]  # By column. NaN is a blank. A row of aggregates holds its means.
     sizes: Floats | None  # How many observations each row stands for, if that is not 1.
     notes: list[str]
+    holdups: list[str] = field(default_factory=list)  # Why no stop may rest on these rows.
     scatters: dict[str, Floats] = field(default_factory=dict)  # Each row's sum of squares around its mean, if given.
+    rounding: dict[str, float] = field(default_factory=dict)  # By column of rounded means: how far they may be off.
     units: Integers | None = None
-    periods: Integers | None = None
-    period_names: Sequence[str] = ("",)
+    periods: Periods | None = None
     items: Integers | None = None
+    others: dict[str, Coded] = field(default_factory=dict)  # Columns outside the question, if they were asked for.
 
     def only(self, kept: Flags) -> Self:
-        if kept.all():
-            return self
+        return self if kept.all() else self.at(kept)
+
+    def at(self, rows: Flags | Integers) -> Self:
         return replace(
             self,
-            flat_arms=self.flat_arms[kept],
-            values={name: values[kept] for name, values in self.values.items()},
-            scatters={name: scatters[kept] for name, scatters in self.scatters.items()},
-            sizes=None if self.sizes is None else self.sizes[kept],
-            units=None if self.units is None else self.units[kept],
-            periods=None if self.periods is None else self.periods[kept],
-            items=None if self.items is None else self.items[kept],
+            flat_arms=self.flat_arms[rows],
+            values={name: values[rows] for name, values in self.values.items()},
+            scatters={name: scatters[rows] for name, scatters in self.scatters.items()},
+            sizes=None if self.sizes is None else self.sizes[rows],
+            units=None if self.units is None else self.units[rows],
+            periods=None if self.periods is None else self.periods._replace(codes=self.periods.codes[rows]),
+            items=None if self.items is None else self.items[rows],
+            others={name: (codes[rows], names) for name, (codes, names) in self.others.items()},
         )
 
-    def with_counts_as_repeats(self) -> Self:
-        """Aggregates of one 0/1 metric as the rows that they stand for: a 1, a 0 or a blank, each with its repeats."""
+    def at_the_ends(self) -> tuple[Self, Flags]:
+        """Aggregates of one metric as rows at the two ends of its range, and which of them rounding may have moved."""
         assert self.sizes is not None
-        ((name, rates),) = self.values.items()
-        ones = np.rint(rates * self.sizes)
-        sizes = np.nan_to_num(np.concatenate([ones, self.sizes - ones, np.isnan(rates) * self.sizes]))
-        values = np.repeat([1.0, 0.0, np.nan], len(rates))
-        return replace(self, flat_arms=np.tile(self.flat_arms, 3), values={name: values}, sizes=sizes).only(sizes > 0)
+        ((name, means),) = self.values.items()
+        low, high = ends = self.columns[name].stated_ends
+        by_kind = at_the_ends(means, self.sizes, ends, self.rounding.get(name, 0.0))
+        sizes = np.concatenate([*by_kind, np.isnan(means) * self.sizes])
+        values = np.repeat([high, low, high, low, np.nan], len(means))
+        rows = replace(self, flat_arms=np.tile(self.flat_arms, 5), values={name: values}, sizes=sizes)
+        return rows.only(sizes > 0), np.repeat([False, False, True, True, False], len(means))[sizes > 0]
 
 
-def read_rows(source: Source, recipe: Recipe) -> Rows:
-    """Every row that has an arm and a task, blanks included."""
-    labels, averaged = list(recipe.labels.values()), recipe.averaged_columns
+def read_rows(source: Source, recipe: Recipe, others: Sequence[str] = ()) -> Rows:
+    """Every row that has an arm and a task, blanks included. `others` are further columns to read as labels."""
+    labels, averaged = [*recipe.key_columns, *others], recipe.averaged_columns
     names = [*recipe.columns, *recipe.squares.values(), *recipe.variances.values()]
     if recipe.size is not None:
         names.append(recipe.size)
     infinite = [name for name, column in recipe.columns.items() if column.cap is not None or name not in averaged]
-    unordered = [recipe.labels[option] for option in ("unit", "item") if option in recipe.labels]
-    codes, numbers, _ = source.read(labels, names, infinite=infinite, unordered=unordered)
-    coded, read = dict(zip(recipe.labels, codes, strict=True)), dict(zip(names, numbers.T, strict=True))
+    unordered = set(labels) - {*recipe.keys["arm"], *recipe.keys.get("task", ())}
+    by_day = recipe.keys.get("period", ())
+    codes, numbers, _ = source.read(labels, names, infinite=infinite, unordered=unordered, by_day=by_day)
+    by_column, read = dict(zip(labels, codes, strict=True)), dict(zip(names, numbers.T, strict=True))
+    coded = {option: joined([by_column[column] for column in columns]) for option, columns in recipe.keys.items()}
     flat_arms, arms, tasks = flat_arms_of(coded, recipe)
     kept = flat_arms >= 0
-    notes = note_on_unlabelled(int((~kept & ~np.isnan(numbers).all(axis=1)).sum()), recipe)
+    notes = notes_on_columns(source, [*recipe.key_columns, *names], recipe)
+    notes += note_on_unlabelled(int((~kept & ~np.isnan(numbers).all(axis=1)).sum()), recipe)
+
+    holdups = []
+    if "unit" in coded:
+        ids, twins = checked_ids(coded["unit"])
+        coded["unit"] = ids, coded["unit"][1]
+        holdups += [] if twins is None else [twin_ids(recipe, *twins)]
     for option in ("unit", "period", "item"):
         if option in coded and (lacking := kept & (coded[option][0] < 0)).any():
             raise InputError(blank_label(option, recipe, source.locate(int(lacking.argmax()))))
 
-    values, scatters = {name: read[name] for name in recipe.columns}, {}
+    values = {name: read[name] for name in recipe.columns}
+    scatters, rounding = dict[str, Floats](), dict[str, float]()
     sizes = None if recipe.size is None else read[recipe.size]
     if sizes is not None:
         check_sizes(source, recipe, read, kept)
     if recipe.holds_aggregates:
         for name in recipe.metric_columns:
-            values[name], scatter = means_and_scatters(source, recipe, name, read, kept)
-            if scatter is not None:
-                scatters[name] = scatter
+            half = rounding_of(read[name][kept]) if recipe.size_option == "means_of" else 0.0
+            values[name], scatter = means_and_scatters(source, recipe, name, read, kept, half)
+            scatters |= {} if scatter is None else {name: scatter}
+            rounding |= {name: half} if half else {}
     if sizes is not None:
         kept &= sizes > 0
     for name, column in recipe.columns.items():
@@ -92,20 +111,27 @@ def read_rows(source: Source, recipe: Recipe) -> Rows:
         arms,
         tasks,
         flat_arms,
-        {name: replace(column, boolean=source.is_boolean(name)) for name, column in recipe.columns.items()},
+        {name: recipe.typed(name, source.is_boolean(name)) for name in recipe.columns},
         values,
         sizes,
-        notes_on_columns(source, [*labels, *names]) + notes,
+        notes,
+        holdups,
         scatters,
+        rounding,
+        units=coded["unit"][0] if "unit" in coded else None,
+        periods=periods_of(coded["period"]) if "period" in coded else None,
+        items=coded["item"][0] if "item" in coded else None,
+        others={name: by_column[name] for name in others},
     )
     _check_denominators(source, recipe, rows, kept)
-    if "unit" in coded:
-        rows = replace(rows, units=coded["unit"][0])
-    if "period" in coded:
-        rows = replace(rows, periods=coded["period"][0], period_names=coded["period"][1])
-    if "item" in coded:
-        rows = replace(rows, items=coded["item"][0])
     return rows.only(kept)
+
+
+def twin_ids(recipe: Recipe, first: str, second: str) -> str:
+    return (
+        f'the ids "{first}" and "{second}" in {recipe.labels["unit"]} differ only in letter case, so one unit may '
+        "count as two: spell them alike if they are one, and else give the units numbers"
+    )
 
 
 def note_on_unlabelled(count: int, recipe: Recipe) -> list[str]:
@@ -115,7 +141,8 @@ def note_on_unlabelled(count: int, recipe: Recipe) -> list[str]:
 
 def blank_label(option: str, recipe: Recipe, place: str) -> str:
     return (
-        f"The {option} is blank (column {recipe.labels[option]!r}, {place}). "
+        f"The {option} is blank{', or a word such as NULL' if option == 'unit' else ''} "
+        f"(column {recipe.labels[option]!r}, {place}). "
         f"Give every row its {option}, or remove the rows that have none."
     )
 
@@ -131,7 +158,7 @@ def zero_denominator(metric: str, column: str, arm: str, place: str) -> str:
     )
 
 
-def flat_arms_of(coded: dict[str, tuple[Integers, list[str]]], recipe: Recipe) -> tuple[Integers, list[str], list[str]]:
+def flat_arms_of(coded: dict[str, Coded], recipe: Recipe) -> tuple[Integers, list[str], list[str]]:
     """Each row's flat (task, arm) index, which is -1 if either is blank; and the names of the arms and tasks."""
     arm_of, arms = coded["arm"]
     task_of, tasks = coded.get("task", (np.zeros(1, np.int64), ["1"]))

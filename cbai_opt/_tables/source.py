@@ -1,6 +1,7 @@
 """The one way in for every table: columns of labels and numbers, from files or from a frame."""
 
 import os
+from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -8,12 +9,12 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import compute as pc
 
-from .._checks import LARGEST_MAGNITUDE, Flags, Floats, Integers
+from .._checks import LARGEST_MAGNITUDE, Flags, Floats
 from .._errors import InputError
 from .cells import chunks_of
 from .formats import open_files
 from .frames import open_frame
-from .labels import code_labels, has_repeats, spellings_of
+from .labels import Coded, code_labels, has_repeats, spellings_of
 from .measures import measures_of
 from .names import find_column, folded
 from .numerals import parse_numbers
@@ -54,6 +55,12 @@ class Source:
     def has(self, name: str) -> bool:
         return folded(name) in map(folded, self.header)
 
+    def other_columns(self, used: Collection[str]) -> list[str]:
+        """The columns that are not among these, and that every file has once."""
+        headers = [Counter(map(folded, table.header)) for table in self.tables]
+        others = [str(name).strip() for name in self.header if folded(name) not in map(folded, used)]
+        return [name for name in others if name and all(header[folded(name)] == 1 for header in headers)]
+
     def is_boolean(self, name: str) -> bool:
         """Whether a column of numbers in the last `read` held only Booleans, or words such as yes and no."""
         return name in self._booleans
@@ -88,7 +95,8 @@ class Source:
         *,
         infinite: Collection[str] = (),
         unordered: Collection[str] = (),
-    ) -> tuple[list[tuple[Integers, list[str]]], Floats, Flags]:
+        by_day: Collection[str] = (),
+    ) -> tuple[list[Coded], Floats, Flags]:
         """Collect columns.
 
         Args:
@@ -96,13 +104,15 @@ class Source:
             numbers: The columns that hold measurements.
             infinite: Those of `numbers` that may hold an infinity.
             unordered: Those of `labels` whose names need no sorting, which is slow for millions of ids.
+            by_day: Those of `labels` in which a timestamp stands for its day.
 
         Returns:
             Each column of labels as codes (-1 if empty) and names; the numbers [row, column], with NaN for a blank; and
             which of them are absent. A NaN that was computed, and not left out on purpose, is not absent.
         """
         self._lengths, self._booleans = [], set(numbers)
-        spelled, measured = zip(*(self._read_table(t, labels, numbers, infinite) for t in self.tables), strict=True)
+        by_table = (self._read_table(table, labels, numbers, infinite, by_day) for table in self.tables)
+        spelled, measured = zip(*by_table, strict=True)
         pa.default_memory_pool().release_unused()  # The text is gone, and NumPy cannot reuse Arrow's memory.
 
         values = np.empty((sum(self._lengths), len(numbers)))
@@ -131,7 +141,12 @@ class Source:
         return coded, values, absent
 
     def _read_table(
-        self, table: Table, labels: Sequence[str], numbers: Sequence[str], infinite: Collection[str]
+        self,
+        table: Table,
+        labels: Sequence[str],
+        numbers: Sequence[str],
+        infinite: Collection[str],
+        by_day: Collection[str],
     ) -> tuple[dict[str, Any], dict[str, Any]]:
         """One table's labels as `spellings_of` gives them, and its numbers as Arrow floats."""
         positions = {name: find_column(name, table.header, table.place) for name in (*labels, *numbers)}
@@ -139,7 +154,7 @@ class Source:
         columns = dict(zip(distinct, table.collect(distinct), strict=True))
         self._lengths.append(len(columns[distinct[0]]))
         measures = {name: measures_of(columns[positions[name]]) for name in numbers}
-        spelled = {name: spellings_of(columns[positions[name]]) for name in labels}
+        spelled = {name: spellings_of(columns[positions[name]], name in by_day) for name in labels}
         del columns
         pa.default_memory_pool().release_unused()
 

@@ -37,6 +37,7 @@ class Statement(NamedTuple):
     has_per_cent: bool = False
     source: str = ""  # What the user wrote, to begin a sentence with.
     tolerance: float = 0.0
+    is_margin: bool = False
 
 
 def parse_number(text: str, place: str) -> float:
@@ -103,7 +104,8 @@ def margin_statement(margin: Any, column: str, maximizes: bool) -> Statement:
             "lower: give 0 or more, and less than 100% if lower is better."
         )
     change = size if maximizes else -size
-    statement = Statement(column, column, None, not maximizes, change + 0.0, 1.0, source=f"The margin of {margin}")
+    source = f"The margin of {margin}"
+    statement = Statement(column, column, None, not maximizes, change + 0.0, 1.0, source=source, is_margin=True)
     if is_per_cent:
         return statement._replace(limit=0.0, times=float(1 + Decimal(repr(change))), has_per_cent=True)
     return statement
@@ -120,9 +122,15 @@ def parse_statement(text: Any) -> Statement:
     column, level = subject, None
     if quantile := _QUANTILE.fullmatch(subject):
         column, level = quantile[2], float(Decimal(quantile[1]) / 100)
+        if 0 < level < 0.01:
+            meant = f"p{Decimal(quantile[1]).scaleb(2).normalize():f}"
+            raise InputError(
+                f"In {text!r:.80}, the percentile is {quantile[1]}, which looks like a share. Percentiles run from 1 "
+                f"to 100: write {meant}. For a rarer event than 1%, limit a 0/1 column."
+            )
         if not 0 < level < 1:
             raise InputError(
-                f"In {text!r:.80}, the percentile is {quantile[1]}. Give one between 0 and 100, as in p99.9."
+                f"In {text!r:.80}, the percentile is {quantile[1]}. Give one between 1 and 100, as in p99.9."
             )
     if not _unquoted(column).strip():
         raise InputError(f"The constraint {text!r:.80} names no column. {remedy}")

@@ -5,6 +5,8 @@ Metric 0 is the objective, and metric s has the s-th limit. With K arms,
     slot j < K      promotes arm j: it meets every limit, and is ahead of the leader by more than the tolerance;
     slot K + s - 1  unseats the leader: it misses limit s by more than the tolerance.
 
+The control, if there is one, is spared the tolerance: it is promoted as soon as it is level with the leader.
+
 They need not be stored one by one, models have faster formulas for them, and compiled code can change the leader.
 """
 
@@ -13,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._checks import Flags, Floats, Integers
-from .._compiled import compiled, entry_point, implement
+from .._compiled import compiled, entry_point, implement, inlined
 from .._layout import Layout, spot_of
 from .._records import record
 from . import interface
@@ -31,6 +33,7 @@ class StarTerms(NamedTuple):
     tolerances: Floats  # [metric]
     arms: int
     slots: int
+    control: int  # Or NO_ARM.
 
     @property
     def largest(self) -> tuple[int, int]:
@@ -41,17 +44,23 @@ class StarTerms(NamedTuple):
 
     def led_by(self, leaders: Integers) -> "StarTerms":
         """The terms of other answers to the same question."""
-        return StarTerms(leaders, self.limits, self.tolerances, self.arms, self.slots)
+        return StarTerms(leaders, self.limits, self.tolerances, self.arms, self.slots, self.control)
 
 
-def new_star(leaders: Integers, limits: Floats, tolerances: Floats, arms: int) -> StarTerms:
-    return StarTerms(leaders, limits, tolerances, arms, arms + limits.size - 1)
+def new_star(leaders: Integers, limits: Floats, tolerances: Floats, arms: int, control: int = NO_ARM) -> StarTerms:
+    return StarTerms(leaders, limits, tolerances, arms, arms + limits.size - 1, control)
 
 
 @compiled
 def unseated_metric(star: StarTerms, slot: int) -> int:
     """The metric of an unseat slot; zero or less for a promote slot."""
     return slot - star.arms + 1
+
+
+@inlined
+def tolerance_against(star: StarTerms, arm: int) -> float:
+    """By how much an arm may be ahead of the leader."""
+    return 0.0 if arm == star.control else star.tolerances[0]
 
 
 @compiled
@@ -64,7 +73,7 @@ def gap(star: StarTerms, means: Floats, task: int, slot: int, metric: int) -> fl
         return star.limits[metric] - means[task, slot, metric]
     if leader == NO_ARM:
         return -np.inf
-    return means[task, leader, 0] - means[task, slot, 0] + star.tolerances[0]
+    return means[task, leader, 0] - means[task, slot, 0] + tolerance_against(star, slot)
 
 
 @compiled
@@ -102,13 +111,15 @@ def _load_term(star: StarTerms, layout: Layout, means: Floats, task: int, slot: 
         for entry in range(rows + 1):
             term.matrix[row, entry] = 0.0
         leader_falls = metric == 0 or unseated_metric(star, slot) > 0
-        term.strict[row] = leader_falls
+        term.strict[row] = leader_falls and slot != star.control
         term.gaps[row] = gap(star, means, task, slot, metric)
         term.bounds[row] = star.limits[metric]
         if leader_falls:
             term.spots[entries] = spot_of(layout, task, star.leaders[task], metric)
             term.matrix[row, entries] = -1.0
-            term.bounds[row] = star.tolerances[metric] - star.limits[metric]  # The objective's limit is 0.
+            term.bounds[row] = star.tolerances[metric] - star.limits[metric]
+            if metric == 0:
+                term.bounds[row] = tolerance_against(star, slot)
             entries += 1
         if unseated_metric(star, slot) <= 0:
             term.spots[entries] = spot_of(layout, task, slot, metric)
@@ -156,10 +167,15 @@ def meets_limits(star: StarTerms, layout: Layout, means: Floats, task: int, arm:
     return layout.available[task, arm]
 
 
+@inlined
+def _has_feasible_control(star: StarTerms, layout: Layout, means: Floats, task: int) -> bool:
+    return star.control != NO_ARM and meets_limits(star, layout, means, task, star.control, False)
+
+
 @compiled
 def best_arm(star: StarTerms, layout: Layout, means: Floats, task: int) -> int:
-    """The first of the best feasible arms, or NO_ARM."""
-    best = NO_ARM
+    """Of the best feasible arms, the control or else the first. NO_ARM if there are none."""
+    best = star.control if _has_feasible_control(star, layout, means, task) else NO_ARM
     for arm in range(star.arms):
         better = best == NO_ARM or means[task, arm, 0] > means[task, best, 0]
         if better and meets_limits(star, layout, means, task, arm, False):
@@ -173,6 +189,9 @@ def is_correct(star: StarTerms, layout: Layout, means: Floats, task: int, best: 
     if answer == NO_ARM:
         return best == NO_ARM
     if best != NO_ARM and means[task, answer, 0] - means[task, best, 0] + star.tolerances[0] < 0:
+        return False
+    is_held_to_control = answer != star.control and _has_feasible_control(star, layout, means, task)
+    if is_held_to_control and means[task, answer, 0] <= means[task, star.control, 0]:
         return False
     return meets_limits(star, layout, means, task, answer, True)
 

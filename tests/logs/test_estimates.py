@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import tea_tasting as tt
+from cbai_opt._tables.logs.periods import ranks_in_time
 from hypothesis import given
 from hypothesis import strategies as st
 from made_up_logs import estimates, sessions
 from scipy import stats
 
 from cbai_opt._tables.logs.estimates import estimates_of, least_third_cumulant, within_periods
-from cbai_opt._tables.logs.periods import ranks_in_time
 from cbai_opt._tables.logs.summary import Blocks, Moments
 
 ROWS = sessions()

@@ -11,7 +11,7 @@ from ..._checks import Floats
 from ..._compiled import compiled, implement, inlined
 from ..._layout import Layout, cell_of
 from ..._records import record
-from ..._terms.star import StarTerms, gap
+from ..._terms.star import StarTerms, gap, tolerance_against
 from .. import interface, pairwise
 from ..formulas import observe_means
 from ..pairwise import CHALLENGER, LEADER, mover, times
@@ -44,10 +44,11 @@ def _overtake(
     leader, family, sign = star.leaders[task], kernel.families[0], kernel.signs[0]
     first = Side(leader_count, kernel.parameters[task, leader, 0], sign * kernel.means[task, leader, 0])
     second = Side(arm_count, kernel.parameters[task, arm, 0], sign * kernel.means[task, arm, 0])
+    tolerance = tolerance_against(star, arm)
     if sign > 0:
-        leader_move, arm_move, leader_kl, arm_kl = overtake(family, first, second, distance, star.tolerances[0])
+        leader_move, arm_move, leader_kl, arm_kl = overtake(family, first, second, distance, tolerance)
     else:
-        arm_move, leader_move, arm_kl, leader_kl = overtake(family, second, first, distance, star.tolerances[0])
+        arm_move, leader_move, arm_kl, leader_kl = overtake(family, second, first, distance, tolerance)
     kernel.moved[LEADER, 0], kernel.moved[CHALLENGER, 0] = -leader_move, arm_move
     return leader_kl, arm_kl
 

@@ -30,7 +30,6 @@ from .quadratic import new_quadratic
 from .sketch import NO_SKETCHER, new_sketcher, rooms
 
 _EXACT, _SEQUENTIAL = 1e-20, 1e-6  # Newton stops at this relative gain: for certificates, and in the loop.
-_RAREST_TAIL = 0.01
 
 
 def merge_equal(rows: Floats, weights: Floats) -> tuple[Floats, Floats]:
@@ -262,14 +261,6 @@ class BoxModel(Model):
             totals=kernel.totals,
         )
 
-    def waits(self, delta: float) -> Floats:
-        """A range taken from data is trusted once a tail of 1% would have shown, but for a chance of delta."""
-        unsure = [
-            metric.estimated and not metric.looks_binary and index not in self.measures.quantiles
-            for index, metric in enumerate(self.measures.metrics)
-        ]
-        return np.where(unsure, np.ceil(-np.log(delta) / _RAREST_TAIL), 0.0)
-
     def known_ends(self) -> Floats:
         return self.box
 
@@ -296,7 +287,7 @@ class BoxModel(Model):
                 unsafe[metric] = None
         return [
             f"the values of {names[metric]} seen so far cannot show how far it may go: "
-            f"state its range (--range {names[metric]}=LOW:HIGH, or ranges= in Python)"
+            f"state its range with {measures.range_options([metric])}"
             for metric in unsafe
         ]
 

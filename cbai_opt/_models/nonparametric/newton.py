@@ -17,7 +17,7 @@ import numpy as np
 from ..._checks import Floats
 from ..._compiled import compiled
 from ..._terms.interface import NO_ARM
-from ..._terms.star import StarTerms, gap
+from ..._terms.star import StarTerms, gap, tolerance_against
 from ..formulas import log_excess
 from ..pairwise import CHALLENGER, LEADER
 from .data import BoxKernel, spread_at, support
@@ -125,10 +125,10 @@ def _evaluate(
 
 
 @compiled
-def _room(kernel: BoxKernel, star: StarTerms, metric: int) -> float:
+def _room(kernel: BoxKernel, star: StarTerms, arm: int, metric: int) -> float:
     """How far inside the term's set the two corners lie."""
     if metric == 0:
-        return kernel.top[0] - kernel.bottom[0] - star.tolerances[0]
+        return kernel.top[0] - kernel.bottom[0] - tolerance_against(star, arm)
     return kernel.top[metric] - star.limits[metric]
 
 
@@ -141,10 +141,10 @@ def _set_constraints(kernel: BoxKernel, star: StarTerms, task: int, arm: int, mo
     plain = 0.0
     for metric in range(metrics):
         distance = gap(star, kernel.means, task, arm, metric) if metric < moving else -np.inf
-        if _room(kernel, star, metric) <= 0 < distance:
+        if _room(kernel, star, arm, metric) <= 0 < distance:
             return np.inf
         always_met = metric > 0 and star.limits[metric] <= kernel.bottom[metric]
-        qp.locked[metric] = distance == -np.inf or always_met or _room(kernel, star, metric) <= 0
+        qp.locked[metric] = distance == -np.inf or always_met or _room(kernel, star, arm, metric) <= 0
         kernel.gaps[metric] = 0.0 if qp.locked[metric] else distance
         if kernel.gaps[metric] > 0:
             plain = np.nan

@@ -14,13 +14,13 @@ from ..._shared_items.design import instance_on
 from ..._shared_items.grid import Grid
 from ..._shared_items.ranges import oriented_ends
 from ..._tables.columns import Column, by_name, stated_ends
+from ..._tables.items.spans import span_of
 from ..._tables.options import QuestionOptions
-from ..._tables.spans import span_of
 from ..paired.race import Race
 from .asking import asking_of
 from .evaluation import Evaluation, evaluation_of
 from .log import OWN_KEYS, Log
-from .names import by_their_names, digest
+from .names import by_their_names
 from .results import Results
 from .runner import Runner
 
@@ -45,6 +45,7 @@ def evaluate(
     cost: str | None = None,
     budget: float | None = None,
     log: str | os.PathLike[str] | None = None,
+    version: str | int | None = None,
     n_jobs: int = 1,
     seed: int = 0,
 ) -> Evaluation:
@@ -67,13 +68,14 @@ def evaluate(
         control: The arm that the others are compared with.
         margin: Keep the control unless an arm is better by this much, as in 0.005 or "2%".
         tolerances: For a metric, a difference too small to matter.
-        ranges: For a metric, the least and the greatest value that it can take. One may be infinite. A metric of
-            zeros and ones needs none. Any other is compared only over all the items, unless it has a range.
+        ranges: For a metric, the least and the greatest value that it can take. An end may be infinite. On a
+            benchmark, each metric whose mean is in the question needs one, unless it is True or False.
         delta: The chance of a wrong answer that is allowed.
         generalize: Whether the answer is for items like these. By default it is for exactly these items.
         cost: The metric that says what a call cost. By default each costs 1.
         budget: No call starts once this much is spent, counting what the log holds.
         log: A file to which each result is appended. The same call goes on from there.
+        version: A name for all else that the results depend on, such as a prompt. A log of another one is refused.
         n_jobs: How many calls are in flight at once, on threads.
         seed: It fixes the order of the items.
 
@@ -88,8 +90,9 @@ def evaluate(
     """
     if not callable(run):
         raise InputError(f"run is {run!r:.60}. Give a function of an arm and an item, that returns a dict of metrics.")
-    if not isinstance(generalize, bool | np.bool_):
-        raise InputError(f"generalize is {generalize!r:.60}. Give True or False.")
+    generalize = checks.boolean(generalize, "generalize")
+    if version is not None and not isinstance(version, str | int):
+        raise InputError(f'version is {version!r:.60}. Give a name or a whole number, such as "prompt-2".')
     if log is not None and not isinstance(log, str | os.PathLike):
         raise InputError(f'log is {log!r:.60}. Give the path of a file, such as "evals.jsonl".')
     delta, seed = checks.probability(delta, "delta"), checks.whole_number(seed, "seed", at_least=0)
@@ -110,8 +113,10 @@ def evaluate(
     )
     asking = asking_of(find, options, list(named_arms))
     columns = _columns(asking.columns, cost, ranges)
-    asking.check_per_cents({column.name: column.low for column in columns if column.low is not None})
-    spans = [span_of(column, np.zeros(0), generalize) for column in columns]
+    asking.check_per_cents(
+        {column.name: column.low for column in columns if column.low is not None and column.low > -np.inf}
+    )
+    spans = [span_of(column, np.zeros(0)) for column in columns]
     instance = instance_on(asking.instance, spans)
     checks.within_limit("results (arms x items x metrics)", len(named_arms) * len(named_items) * len(instance.metrics))
 
@@ -122,11 +127,11 @@ def evaluate(
     grids = [Grid.empty(len(named_arms), len(instance.metrics))]
     race = Race(instance, grids, oriented_ends(instance._measures, spans), total, delta, len(names))
     results = Results(race, columns, cost, asking.check_per_cents)
-    record = Log(None if log is None else Path(log).expanduser(), seed, digest(repr(names)))
-    Runner(run, named_arms, ordered, results, record, budget).finish(n_jobs)
-
-    # The instance that is shown knows what the results have said of the ranges.
-    return evaluation_of(instance_on(asking.instance, results.spans), results, budget)
+    record = Log(None if log is None else Path(log).expanduser(), named_arms, named_items, seed, version)
+    with record.held():
+        Runner(run, named_arms, ordered, results, record, budget).finish(n_jobs)
+        # The instance that is shown knows what the results have said of the ranges.
+        return evaluation_of(instance_on(asking.instance, results.spans), results, budget)
 
 
 def _columns(asked: Sequence[str], cost: str | None, ranges: Mapping[str, Any] | None) -> list[Column]:

@@ -4,7 +4,8 @@ import dataclasses
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Set, Sized
+from collections.abc import Iterable, Mapping, Set, Sized
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -32,6 +33,39 @@ def _plain(value: Any) -> Any:
     return str(value)
 
 
+def unabridged(value: Any) -> Any:
+    """The content of a frame, a row or a tensor, whose text leaves out what is long. Anything else as it is."""
+    for method in ("to_dicts", "to_pylist", "to_dict", "to_list", "tolist"):
+        if not isinstance(value, type) and callable(getattr(value, method, None)):
+            with suppress(TypeError):  # A method of that name which wants arguments is something else.
+                content = getattr(value, method)()
+                # Repeated labels of a pandas index would overwrite one another in a dict.
+                return [content, value.to_numpy().tolist()] if _repeats_labels(value) else content
+    return value
+
+
+def _repeats_labels(value: Any) -> bool:
+    return getattr(getattr(value, "index", None), "has_duplicates", False) is True
+
+
+def _whole(value: Any) -> Any:
+    """As `_plain`, at every depth, with nothing left out."""
+    if isinstance(value, Mapping):
+        return {str(key): _whole(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_whole, value))
+    if value is None or isinstance(value, str | int | float):
+        return value
+    content = unabridged(value)
+    return _whole(_plain(value) if content is value else content)
+
+
+def content_digest(values: Iterable[Any]) -> str:
+    """It changes whenever one of the values does, even where its name stays. A function is known by its name."""
+    contents = (_name_of_function(value) or _whole(value) for value in values)
+    return digest(" ".join(digest(json.dumps(content, sort_keys=True)) for content in contents))
+
+
 def _text_of(value: Any) -> str:
     if not isinstance(value, dict | list | tuple):
         value = _plain(value)
@@ -41,6 +75,10 @@ def _text_of(value: Any) -> str:
         return json.dumps(value, sort_keys=True, default=_plain, ensure_ascii=False)
     except TypeError:  # A dict with keys that JSON cannot hold.
         return repr(value)
+
+
+def _name_of_function(value: Any) -> str | None:
+    return getattr(value, "__name__", None) if callable(value) else None
 
 
 def _shortened(text: str) -> str:
@@ -61,8 +99,7 @@ def by_their_names(given: Any, what: str, must_last: bool) -> dict[str, Any]:
     checks.within_limit(limit, len(given) if isinstance(given, Sized) else len(listed))
     named: dict[str, Any] = {}
     for position, value in enumerate(listed):
-        text = getattr(value, "__name__", None) if callable(value) else None
-        text = text or _text_of(value)
+        text = _name_of_function(value) or _text_of(value)
         if must_last and not isinstance(value, str) and _ADDRESS.search(text):
             raise InputError(
                 f"{what}[{position}] is {text:.80}, which a log would not know again after a restart. "

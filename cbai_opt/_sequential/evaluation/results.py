@@ -11,7 +11,7 @@ from ..._checks import Floats
 from ..._errors import InputError, choices
 from ..._shared_items.ranges import Span, oriented_ends
 from ..._tables.columns import Column
-from ..._tables.spans import span_of
+from ..._tables.items.spans import span_of
 from ..paired.race import Race
 
 Numbers = dict[str, float]  # A checked result, by column. A bool stays one.
@@ -30,8 +30,7 @@ def _checked_value(result: Mapping[str, Any], column: Column) -> float:
         number = _as_float(value)
     if not abs(number) <= checks.LARGEST_MAGNITUDE:
         raise InputError(f"{name} is {value!r:.60}. Return a finite number: a failure needs a score too, such as 0.")
-    low = -math.inf if column.low is None else column.low
-    high = math.inf if column.high is None else column.high
+    low, high = column.stated_ends
     if not low <= number <= high:
         raise InputError(f"{name} is {number:.10g}, outside its range of {low:g} to {high:g}. Widen it, or mend run.")
     return number
@@ -66,6 +65,7 @@ class Results:
         self._check_signs = check_signs
         self.counts = np.zeros(len(race.instance.arms), np.int64)  # By arm, with those that wait.
         self.spent = 0.0
+        self.from_log = 0  # Of the evaluations.
         self._early: dict[tuple[int, int], Floats] = {}
         self._kinds: dict[str, set[float]] = {column.name: set() for column in columns}
         self._numeric: set[str] = set()  # The columns that have held more than Booleans.
@@ -107,12 +107,29 @@ class Results:
             if not isinstance(value, bool):
                 self._numeric.add(name)
         if is_news:
+            self._check_ranges(numbers)
             self.race.set_ends(oriented_ends(self.race.instance._measures, self.spans))
+
+    def _check_ranges(self, numbers: Numbers) -> None:
+        """On a benchmark, numbers with no range would cost the full grid, and that must not come as a surprise."""
+        measures = self.race.instance._measures
+        averaged = {name for metric, name in enumerate(measures.names) if metric not in measures.quantiles}
+        lacking = [c.name for c in self.columns if c.name in averaged & self._numeric and c.low is None]
+        if lacking and self.race.total is not None:
+            name, value = lacking[0], numbers[lacking[0]]
+            ranges = ", ".join(
+                f"{each!r}: {'(0, 1)' if numbers[each] in (0, 1) else '(LOW, HIGH)'}" for each in lacking
+            )
+            raise InputError(
+                f"{name} is {value:g}, a number with no stated range, so no arm could drop out before it has done "
+                f"every item. Give ranges={{{ranges}}} if that holds every value, or return True and False. To pay "
+                "for the full grid, give (-math.inf, math.inf)."
+            )
 
     @property
     def spans(self) -> list[Span]:
         spans = []
         for column in self.columns:
             typed = Column(column.name, column.low, column.high, boolean=column.name not in self._numeric)
-            spans.append(span_of(typed, np.array(list(self._kinds[column.name])), self.race.total is None))
+            spans.append(span_of(typed, np.array(list(self._kinds[column.name]))))
         return spans

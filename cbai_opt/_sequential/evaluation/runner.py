@@ -9,7 +9,7 @@ import numpy as np
 from ..._display import figure
 from ..._errors import InputError
 from ..._report.arms import answers_in_words
-from ..paired.words import LEADING, NEEDED, SELECTED, standings_of
+from ..paired.words import LEADING, NEEDED, standings_of
 from .calls import Calls, Pair
 from .log import Log
 from .progress import Progress
@@ -49,14 +49,9 @@ class Runner:
 
     def finish(self, n_jobs: int) -> None:
         """Go on from the log, until the answer is known, the budget is spent, or nothing is left to run."""
-        with self._log.held():
-            self._resume()
-            try:
-                with Calls(self._call, n_jobs) as calls, Progress(self._in_words) as progress:
-                    self._race_with(calls, progress)
-            except BaseException as error:
-                self._log.say_what_is_kept(error)
-                raise
+        self._resume()
+        with Calls(self._call, n_jobs) as calls, Progress(self._in_words) as progress:
+            self._race_with(calls, progress)
 
     def _resume(self) -> None:
         """Take in the log. Arms that this call lacks are passed over, and a rejected result gets another chance."""
@@ -74,7 +69,10 @@ class Runner:
                 if entry.was_rejected:
                     continue
                 raise InputError(f"{place}: {error} Remove that line to run it again.") from None
+            if entry.was_rejected:  # So that `decide` reads it too.
+                self._log.append(entry.arm, entry.item, positions[entry.item], {**entry.result, **numbers})
             self._results.add(arms[entry.arm], positions[entry.item], numbers)
+            self._results.from_log += 1
 
     def _race_with(self, calls: Calls, progress: Progress) -> None:
         """Keep every job busy with the race's next calls, until there is none to start and none to wait for."""
@@ -126,7 +124,7 @@ class Runner:
         except InputError as error:
             self._log.append_rejected(arm_name, item_name, result)
             raise InputError(f"For {place}, {error}") from None
-        self._log.append(arm_name, item_name, {**result, **numbers})
+        self._log.append(arm_name, item_name, position, {**result, **numbers})
         return numbers
 
     def _in_words(self) -> str:
@@ -134,7 +132,7 @@ class Runner:
         text = f"{results.evaluations:,} of at most {len(self._arms) * len(self._items):,} evaluations"
         if results.cost is not None:
             text += f", {results.cost} {figure(results.spent)}"
-        left = sum(standing in (LEADING, NEEDED, SELECTED) for standing in standings_of(instance, ruling, 0))
+        left = sum(standing in (LEADING, NEEDED) for standing in standings_of(instance, ruling, 0, False))
         text += f"; {left:,} of {len(self._arms):,} arms contend"
         if self._race.done.all():
             text += f"; leading: {answers_in_words(instance, ruling.answer)}"

@@ -39,17 +39,25 @@ class Race:
         total: The size of the benchmark, or None if the question is about items like these.
         delta: The chance of a wrong answer that is allowed.
         supply: How many items an arm can be run on.
+        trusted_from: As for `PairedTest`.
     """
 
     def __init__(
-        self, instance: Instance, grids: Sequence[Grid], ends: Floats, total: int | None, delta: float, supply: int
+        self,
+        instance: Instance,
+        grids: Sequence[Grid],
+        ends: Floats,
+        total: int | None,
+        delta: float,
+        supply: int,
+        trusted_from: float = 0,
     ) -> None:
         self.instance = instance
         self.grids = grids
         self.total = total
         self.delta = delta
         self.supply = supply
-        self.test = PairedTest(grids, instance._measures, ends, total)
+        self.test = PairedTest(grids, instance._measures, ends, total, delta, trusted_from)
         self._stride = 1
 
     @property
@@ -60,7 +68,9 @@ class Race:
     def set_ends(self, ends: Floats) -> None:
         """Other ranges make other bets, so every test begins again."""
         if not np.array_equal(ends, self.test.ends):
-            self.test = PairedTest(self.grids, self.instance._measures, ends, self.total)
+            self.test = PairedTest(
+                self.grids, self.instance._measures, ends, self.total, self.delta, self.test.trusted_from
+            )
 
     def look(self) -> Ruling:
         self.test.refresh()

@@ -14,6 +14,7 @@ from ..._instance import Instance
 from ..._report import comparison
 from ..._shared_items.design import SharedItems
 from ..._tables.slips import slips
+from ..holdups import held_up
 from ..intervals import Intervals
 from ..row_tests import Ruling
 from ..status import Status
@@ -94,7 +95,7 @@ class PairedStatus(Status):
             yield from comparison.interval_blocks(instance, self._intervals, self.delta, stopped_on)
         yield f"Question: {instance._inquiry}"
         yield from instance.notes
-        yield describe_guarantee(self.guarantee, self.threshold_name, self.delta)
+        yield describe_guarantee(instance, self.guarantee, self.threshold_name, self.delta)
         yield "It assumes that:"
         yield from (f"  - {assumption}" for assumption in self.assumptions)
 
@@ -109,9 +110,11 @@ def status_fields(
     ruling: Ruling,
     holdups: Sequence[str],
     assumptions: Sequence[str],
+    doubts: Sequence[str] = (),
 ) -> dict[str, Any]:
-    """The fields of a `PairedStatus`. Any holdup forbids a stop, and `assumptions` are those on the results' origin."""
-    reasons = [*holdups, *slips(instance)]
+    """The fields of a `PairedStatus`. Any holdup forbids a stop. The rest are about the results' origin."""
+    reasons = held_up([*holdups, *slips(instance)], ruling.passed)
+    guarantee = guarantee_of(instance, items.spans, items.total)
     if not ruling.passed:
         reasons.append(ruling.reason)
     instance.notes += tuple(notes_on_ranges(instance, items.spans, items.total))
@@ -121,17 +124,17 @@ def status_fields(
         "_answers": ruling.answer,
         "evidence": ruling.evidence,
         "threshold": ruling.threshold,
-        "guarantee": guarantee_of(instance, items.spans, items.total),
+        "guarantee": "approximate" if doubts and guarantee == "proven" else guarantee,
         "assumptions": (*assumptions, *assumptions_of(instance, items.spans, items.total)),
         "delta": race.delta,
         "threshold_name": "proven",
         "counts": checks.frozen(race.done),
         "means": checks.frozen(np.array([grid.means() for grid in items.grids]) * instance._measures.signs + 0.0),
         "bottleneck": ruling.bottleneck,
-        "doubts": doubts_of(instance, items.spans),
+        "doubts": (*doubts, *doubts_of(instance, items.spans, items.total)),
         "_reasons": tuple(reasons),
         "_forecast": None,
         "_test": race.test,
         "total_items": items.total,
-        "standings": tuple(standings_of(instance, ruling, task) for task in range(len(instance.tasks))),
+        "standings": tuple(standings_of(instance, ruling, task, not reasons) for task in range(len(instance.tasks))),
     }

@@ -30,20 +30,24 @@ def _averaged(instance: Instance, spans: Sequence[Span]) -> list[Span]:
 def guarantee_of(instance: Instance, spans: Sequence[Span], total: int | None) -> str:
     if total is not None:
         return "proven"
-    used = _averaged(instance, spans)
-    if not all(span.is_closed for span in used):
-        return "asymptotic"
-    return "proven" if all(span.certain for span in used) else "approximate"
+    return "proven" if all(span.is_closed for span in _averaged(instance, spans)) else "asymptotic"
 
 
-def doubts_of(instance: Instance, spans: Sequence[Span]) -> tuple[str, ...]:
-    uncertain = [span.name for span in _averaged(instance, spans) if not span.certain]
-    return tuple(f"{name} has not varied, and is only taken as 0 to 1: state its range" for name in uncertain)
+def _range_options(instance: Instance, spans: Sequence[Span]) -> str:
+    return instance._measures.range_options(instance.metrics.index(span.name) for span in spans)
+
+
+def doubts_of(instance: Instance, spans: Sequence[Span], total: int | None) -> tuple[str, ...]:
+    unsure = [span for span in _averaged(instance, spans) if span.looks_binary and not span.is_closed]
+    if total is not None or not unsure:
+        return ()
+    return (
+        f"only 0 and 1 have been seen in {' and '.join(span.name for span in unsure)} so far: if no other value can "
+        f"come, give {_range_options(instance, unsure)}",
+    )
 
 
 def _range_in_words(span: Span) -> str:
-    if span.looks_binary:
-        return f"{span.name} lies from 0 to 1, since it has been only 0 or 1 so far"
     if span.is_closed:
         return f"{span.name} lies from {span.low:g} to {span.high:g}"
     if math.isfinite(span.low):
@@ -58,13 +62,14 @@ def assumptions_of(instance: Instance, spans: Sequence[Span], total: int | None)
     else:
         listed = ["an arm has one outcome on an item, whenever it is run"]
     listed.append("the arms and the question were not chosen by looking at these results")
+    listed += instance._inquiry.assumptions()
     used = _averaged(instance, spans)
     listed += [_range_in_words(span) for span in used if math.isfinite(span.low) or math.isfinite(span.high)]
     if guarantee_of(instance, spans, total) == "asymptotic":
         names = " and ".join(span.name for span in used if not span.is_closed)
         listed.append(
             f"mean differences in {names} are nearly Gaussian, with no tail that is still unseen (a cap on the "
-            "values, as by --cap, rules that out)"
+            "values rules that out)"
         )
     return tuple(listed)
 
@@ -82,8 +87,8 @@ def notes_on_ranges(instance: Instance, spans: Sequence[Span], total: int | None
         if total is not None:
             effect = "is settled only when its arms have done every item, which costs evaluations"
         notes.append(
-            f"{span.name} has no known {lacks}, so a test that needs it {effect}. State it, as in "
-            f'ranges={{"{span.name}": (LOW, HIGH)}} or --range {span.name}=LOW:HIGH.'
+            f"{span.name} has no known {lacks}, so a test that needs it {effect}. State it with "
+            f"{_range_options(instance, [span])}."
         )
     return notes
 
@@ -106,7 +111,7 @@ def _failing(instance: Instance, task: int, term: TestedTerm) -> str:
     return f'does not beat "{other}"'
 
 
-def standings_of(instance: Instance, ruling: Ruling, task: int) -> tuple[str, ...]:
+def standings_of(instance: Instance, ruling: Ruling, task: int, stops: bool) -> tuple[str, ...]:
     """For each arm: that it is selected, that a term which stands needs it, or the row that put it out."""
     words = dict.fromkeys(instance.arms, NOT_NEEDED)
     # An arm's weakest term fell last, so it is written last.
@@ -119,5 +124,5 @@ def standings_of(instance: Instance, ruling: Ruling, task: int) -> tuple[str, ..
             words = dict.fromkeys(instance.arms, NEEDED)
         words |= {instance.arms[arm]: NEEDED for row in term.listed.rows for arm, _, _ in row.entries}
     if isinstance(instance._inquiry.question, ArmsQuestion):
-        words |= dict.fromkeys(instance._inquiry.selected(ruling.answer)[task], SELECTED if ruling.passed else LEADING)
+        words |= dict.fromkeys(instance._inquiry.selected(ruling.answer)[task], SELECTED if stops else LEADING)
     return tuple(words.values())

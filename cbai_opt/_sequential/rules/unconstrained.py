@@ -33,7 +33,7 @@ def new_unconstrained(learner: Learner) -> Unconstrained:
     assert isinstance(asked, StarTerms)
     limits = np.full(asked.limits.size, -np.inf)
     limits[0] = 0.0  # The objective has none.
-    star = StarTerms(asked.leaders.copy(), limits, asked.tolerances, asked.arms, slots=asked.arms)
+    star = asked._replace(leaders=asked.leaders.copy(), limits=limits, slots=asked.arms)
     return Unconstrained(star, new_search(star, learner.state.target))
 
 

@@ -5,7 +5,7 @@ to the error of the estimate R = mean y / mean x. The first part is the delta me
 (Deng, Xu, Kohavi and Walker, 2013).
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,8 @@ from .summary import COVARIATE, DENOMINATOR, VALUE, Blocks, Moments
 
 FEWEST_IN_A_PERIOD = 3  # Units of an arm, since fewer have no third moment.
 _CANCELLED = 1e-12  # A variance this small, beside the parts that it is made of, is rounding error.
-_LAST_DIGITS = 1e-14  # So is an sd this small beside the mean.
+_LAST_DIGITS = 1e-14  # So is an sd this small beside the mean,
+_LAST_DIGITS_OF_A_SUM = 1e-11  # or this small, for a covariate, which is an average over a unit's rows.
 
 
 @dataclass(frozen=True)
@@ -27,11 +28,28 @@ class Estimates:
     variance: Floats  # Of one unit's contribution,
     third: Floats  # and its third cumulant.
     bias: Floats  # Of a ratio, to the first order.
+    denominator_cv: Floats  # [task, 1, arm]: the sd of a unit's denominator over its mean, within periods.
     weights: Floats  # [task, period, arm, quantity]: a unit's contribution, from its quantities' deviations.
     # By [task, period]: the variance and the third cumulant of the covariate's pooled mean, times theta. All arms'
     # estimates have that part, so it cancels from a difference.
     shared_variance: Floats
     shared_third: Floats
+    shared_covariance: Floats  # Of that part with the rest of each arm's estimate.
+
+    def debiased(self) -> "Estimates":
+        """Many small periods would add up the bias of a ratio, so its first order is taken off."""
+        return replace(self, mean=self.mean - self.bias, bias=np.zeros_like(self.bias))
+
+    @property
+    def bias_bound(self) -> Floats:
+        """A ratio's bias is at most its standard error times the CV of its denominator's mean (Hartley and Ross)."""
+        return _ratio(self.pooled_sd * self.denominator_cv, self.count)
+
+    @property
+    def pooled_sd(self) -> Floats:
+        """[task, 1, arm]: of one unit's contribution, over all periods."""
+        freedom = np.maximum(self.count - 1, 0)
+        return np.sqrt(_ratio((freedom * self.variance).sum(axis=1), freedom.sum(axis=1)))[:, None]
 
 
 class Estimated(NamedTuple):
@@ -63,9 +81,13 @@ def estimates_of(moments: Moments, blocks: Blocks, *, adjusts: bool = True, is_p
     ratio = _ratio(means[..., VALUE] * np.sign(count), means[..., DENOMINATOR])
     weights = np.stack([scale, -ratio * scale, np.zeros(blocks)], axis=-1)
     with_each = np.einsum("...i,...ij->...j", weights, second)  # The contribution's products with each quantity.
+    ratio = ratio + moments.offset * np.sign(count)
+    ratio[np.abs(ratio) <= _CANCELLED * abs(moments.offset)] = 0.0
 
     scatter = second[..., COVARIATE, COVARIATE] * np.sign(count)
-    theta = _ratio(with_each[..., COVARIATE].sum(axis=(1, 2)), scatter.sum(axis=(1, 2)))[:, None]
+    varies = scatter > count * (_LAST_DIGITS_OF_A_SUM * means[..., COVARIATE]) ** 2
+    scatter, with_covariate = scatter * varies, with_each[..., COVARIATE] * varies
+    theta = _ratio(with_covariate.sum(axis=(1, 2)), scatter.sum(axis=(1, 2)))[:, None]
     if not adjusts:
         theta = np.zeros_like(theta)
     weights[..., COVARIATE] = -theta[..., None] * np.sign(count)
@@ -84,15 +106,22 @@ def estimates_of(moments: Moments, blocks: Blocks, *, adjusts: bool = True, is_p
         own_cubes = np.einsum("...ijk,...i,...j,...k->...", cubes, weights, weights, weights)
         third = _ratio(own_cubes * count, (count - 1) * (count - 2))
         cubes_of_covariate = cubes[..., COVARIATE, COVARIATE, COVARIATE] * np.sign(count)
+    freedom = np.maximum(count - 1, 0)
+    spread = _ratio(
+        second[..., DENOMINATOR, DENOMINATOR].sum(axis=1), (freedom * means[..., DENOMINATOR] ** 2).sum(axis=1)
+    )
+    own_slopes = with_covariate - theta[..., None] * scatter  # (The arm's slope - theta) times its scatter.
     return Estimates(
         count,
         mean,
         variance,
         third,
         bias=-scale * _ratio(with_each[..., DENOMINATOR], count * (count - 1)),
+        denominator_cv=np.sqrt(np.maximum(spread, 0.0))[:, None],
         weights=weights,
         shared_variance=_ratio(theta**2 * scatter.sum(axis=2), total**2),
         shared_third=_ratio(theta**3 * cubes_of_covariate.sum(axis=2), total**3),
+        shared_covariance=_ratio(theta[..., None] * own_slopes, count * total[..., None]),
     )
 
 
@@ -105,7 +134,7 @@ def within_periods(estimates: Estimates, overall: Floats) -> Floats:
     for task, (counts, means) in enumerate(zip(estimates.count, estimates.mean, strict=True)):
         counts = np.where(counts >= FEWEST_IN_A_PERIOD, counts, 0.0)
         shares = _ratio(counts, counts.sum(axis=1, keepdims=True))
-        overlaps = counts * (1 - shares)  # A period counts as far as it is split between arms.
+        overlaps = precisions(counts)  # A period counts as far as it is split between arms.
         if not overlaps.any():
             continue
         residuals = means - np.nan_to_num(overall[task])
@@ -117,11 +146,12 @@ def within_periods(estimates: Estimates, overall: Floats) -> Floats:
     return fitted
 
 
+def precisions(counts: Floats) -> Floats:
+    """[..., arm]: what a period with these counts tells of each arm's difference from the others."""
+    return counts * (1 - _ratio(counts, counts.sum(axis=-1, keepdims=True)))
+
+
 def overlap(estimates: Estimates) -> Floats:
     """[task]: the share of the comparisons' precision that is left when they are made within periods."""
     counts = np.where(estimates.count >= FEWEST_IN_A_PERIOD, estimates.count, 0.0)
-
-    def precision(counts: Floats) -> Floats:
-        return (counts * (1 - _ratio(counts, counts.sum(axis=-1, keepdims=True)))).sum(axis=-1)
-
-    return _ratio(precision(counts).sum(axis=1), precision(estimates.count.sum(axis=1)))
+    return _ratio(precisions(counts).sum(axis=(1, 2)), precisions(estimates.count.sum(axis=1)).sum(axis=1))

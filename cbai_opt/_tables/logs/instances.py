@@ -10,7 +10,7 @@ from ..._instance import Instance
 from ..._metrics import Metric
 from ..._models.asymptotic import LargeSample, Replay
 from ..._models.base import Model
-from ..._models.independent.metrics import Bernoulli
+from ..._models.independent.metrics import Bernoulli, Gaussian
 from ..._models.joint.model import square_root
 from ..._terms.rows import Row
 from ..notes import check_none_drops_out, note_on_rows_left_out
@@ -20,12 +20,16 @@ from .log import GREATEST, LEAST, Log, check_some_are_left
 from .reduction import event_key
 from .replay import correlations_of, replay_of
 
+_LEAST_SD = 1e-3  # As a share of the range.
+
 
 def instance_of(log: Log, metrics: Sequence[Metric]) -> Instance:
     """The question, put to a metric for each measure."""
     for measure, metric in zip(log.measures, metrics, strict=True):
         formula, span = measure.formula, log.survey.ranges[measure.formula.column]
         metric.looks_binary = span.looks_binary and measure.key == formula.column
+        if measure.key == formula.column and "unit" not in log.recipe.keys:  # A sample is one of its values.
+            metric.stated_ends = log.recipe.columns[formula.column].stated_ends
     keys = [measure.key for measure in log.measures]
     statements = [
         each if each.level is None else each._replace(column=event_key(each)) for each in log.asked.statements
@@ -43,8 +47,15 @@ def metrics_at(
         return list(LargeSample(means, covariances, skews, names, replay))
     metrics: list[Metric] = []
     for number, name in enumerate(names):
-        metrics.append(Bernoulli(np.clip(means[..., number], 0, 1), name=name))
-        metrics[-1].estimated = not log.survey.ranges[name].certain
+        low, high = log.survey.ranges[name].low, log.survey.ranges[name].high
+        mean = np.clip(means[..., number], low, high)
+        if (low, high) == (0, 1):
+            metrics.append(Bernoulli(mean, name=name))
+            continue
+        # This serves only to plan: the sums are tested by bets, as if each observation were at an end.
+        sds = np.maximum(np.sqrt((mean - low) * (high - mean)), _LEAST_SD * ((high - low) or 1.0))
+        metrics.append(Gaussian(mean, sds, name=name))
+        metrics[-1].estimated = True
     return metrics
 
 

@@ -3,13 +3,13 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import narwhals as nw
 
 from ..._checks import LIMITS
 from ..._errors import InputError
-from ..frames import Frame
+from ..frames import Frame, engine_errors
 from ..names import find_column
 from ..notes import notes_on_columns
 from ..recipe import Recipe
@@ -37,12 +37,22 @@ class LazyLog:
         return nw.col(self.aliases[name])
 
     @cached_property
-    def centres(self) -> dict[str, float]:
-        """For each column, a value near its mean in the first rows."""
+    def _first_figures(self) -> dict[str, Any]:
         columns = nw.col(*self.aliases.values())
         rows = self.frame.head(_FIRST_ROWS)
         found = rows.select(columns.mean(), columns.min().name.prefix("min_"), columns.max().name.prefix("max_"))
-        figures = found.collect().rows(named=True)[0]
+        return dict(found.collect().rows(named=True)[0])
+
+    @property
+    def first_means(self) -> dict[str, float]:
+        """Each column's mean in the first rows, or 0 if it has none there."""
+        means = {name: self._first_figures[alias] or 0.0 for name, alias in self.aliases.items()}
+        return {name: mean if math.isfinite(mean) else 0.0 for name, mean in means.items()}
+
+    @property
+    def centres(self) -> dict[str, float]:
+        """For each column, a round value near that mean."""
+        figures = self._first_figures
         return {
             name: _round_near(figures[alias], figures[f"min_{alias}"], figures[f"max_{alias}"])
             for name, alias in self.aliases.items()
@@ -64,29 +74,38 @@ def _lazy_frame(source: Source) -> Any:
     return table.frame if isinstance(table, Frame) and isinstance(table.frame, nw.LazyFrame) else None
 
 
+def _position(name: str, source: Source) -> int:
+    return find_column(name, source.header, source.place)
+
+
 def _own_name(name: str, source: Source) -> str:
-    return str(source.header[find_column(name, source.header, source.place)])
+    """What a column is called in the lazy frame."""
+    return str(cast(Frame, source.tables[0]).names[_position(name, source)])
 
 
 def _notes_on_first_rows(frame: Any, source: Source, recipe: Recipe) -> list[str]:
-    used = [*recipe.labels.values(), *recipe.columns]
-    return notes_on_columns(Source(frame.head(_FIRST_ROWS), used), used)
+    used = [*recipe.key_columns, *recipe.columns]
+    first_rows = frame.head(_FIRST_ROWS).rename(
+        dict(zip(cast(Frame, source.tables[0]).names, source.header, strict=True))
+    )
+    return notes_on_columns(Source(first_rows, used), used, recipe)
 
 
 def lazy_log(source: Source, recipe: Recipe) -> LazyLog | None:
-    """None unless the table is a lazy frame of single rows, whose numbers need no parsing."""
+    """None unless the table is a lazy frame of single rows, whose numbers need no parsing, nor labels joining."""
     frame = _lazy_frame(source)
-    if frame is None or recipe.size is not None:
+    if frame is None or recipe.size is not None or len(recipe.keys["arm"]) > 1:
         return None
     schema = frame.collect_schema()
     columns, aliases = {}, {}
     booleans, whole, text_labels = set(), set(), set()
-    quantiles = {statement.column for statement in recipe.asked.statements if statement.level is not None}
     for number, (name, column) in enumerate(recipe.columns.items()):
-        kind, values = schema[_own_name(name, source)], nw.col(_own_name(name, source)).cast(nw.Float64)
-        # A float32 that is merely widened may cross a limit that it is exactly on.
-        if not (kind.is_numeric() or kind == nw.Boolean) or (kind == nw.Float32 and name in quantiles):
+        kind, values = schema[_own_name(name, source)], nw.col(_own_name(name, source))
+        if not (kind.is_numeric() or kind == nw.Boolean):
             return None
+        if kind == nw.Float32:  # The number that it prints as. One that is merely widened may cross a limit.
+            values = values.cast(nw.String)
+        values = values.cast(nw.Float64)
         if kind == nw.Boolean:
             booleans.add(name)
         if (kind.is_integer() or kind == nw.Boolean) and name not in recipe.meanings and column.cap is None:
@@ -104,6 +123,8 @@ def lazy_log(source: Source, recipe: Recipe) -> LazyLog | None:
         kind, labels = schema[_own_name(name, source)], nw.col(_own_name(name, source))
         if kind.is_float():
             labels = nw.when(~labels.is_nan()).then(labels)
+        if option == "period" and kind == nw.Datetime:
+            labels = labels.dt.truncate("1d")
         if kind in (nw.String, nw.Categorical, nw.Enum):
             text_labels.add(option)
             if "unit" in recipe.labels:  # Their least and greatest are taken.
@@ -115,6 +136,7 @@ def lazy_log(source: Source, recipe: Recipe) -> LazyLog | None:
     )
 
 
+@engine_errors()
 def tallied(source: Source, recipe: Recipe) -> tuple[Source, Recipe, list[str]]:
     """For a model that needs the rows: a large lazy frame of few kinds of row as their counts, with notes on it.
 
@@ -126,12 +148,13 @@ def tallied(source: Source, recipe: Recipe) -> tuple[Source, Recipe, list[str]]:
     length = int(frame.select(nw.len()).collect().item())
     if length <= _MOST_UNTALLIED and length * len(recipe.columns) <= LIMITS["array entries"]:
         return source, recipe, []
-    names = [_own_name(name, source) for name in (*recipe.labels.values(), *recipe.columns)]
-    if len(frame.select(names).head(_FIRST_ROWS).unique().collect()) <= _MOST_KINDS:
-        tally = frame.group_by(names).agg(nw.len().alias(_TALLY)).head(_MOST_UNTALLIED + 1).collect()
+    used = [*recipe.key_columns, *recipe.columns]
+    names = {_own_name(name, source): source.header[_position(name, source)] for name in used}
+    if len(frame.select(list(names)).head(_FIRST_ROWS).unique().collect()) <= _MOST_KINDS:
+        tally = frame.group_by(list(names)).agg(nw.len().alias(_TALLY)).head(_MOST_UNTALLIED + 1).collect()
         if len(tally) <= _MOST_UNTALLIED:
             notes = _notes_on_first_rows(frame, source, recipe)
-            counted = Source(tally, names, source.decimal)
+            counted = Source(tally.rename(names), used, source.decimal)
             counted.tables[0].is_in_order = False
             return counted, replace(recipe, size_option="repeats", size=_TALLY), notes
     if length * len(recipe.columns) > LIMITS["array entries"]:

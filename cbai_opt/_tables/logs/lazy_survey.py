@@ -1,22 +1,27 @@
 """The first query of a lazy frame: its labels, its ranges and its blanks. It also makes the checks of its rows."""
 
-from dataclasses import replace
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 
-from ..._checks import LARGEST_MAGNITUDE, Floats, Integers
+from ..._checks import LARGEST_MAGNITUDE, Flags, Floats, Integers
 from ..._errors import InputError
 from ..columns import range_of
-from ..labels import code_labels, spellings_of
+from ..labels import Coded, code_labels, spellings_of
+from ..names import NULL_WORDS, WHOLE_FLOAT
+from ..periods import periods_of
 from ..recipe import Recipe
-from ..rows import blank_label, flat_arms_of, no_value, note_on_unlabelled
+from ..rows import Rows, blank_label, flat_arms_of, no_value, note_on_unlabelled, twin_ids
 from ..source import Source
 from .lazy import LazyLog
-from .periods import ranks_in_time
 from .reduction import Survey
 from .summary import Blocks
+
+# An id that `label_of` may respell: with white space at an end, a character that NFC may join, or a whole float.
+_SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))
+_JOINING = "\u0300-\u036f\u1100-\u11ff\u3099\u309a"
+_UNTIDY = f"^$|^[{_SPACES}]|[{_SPACES}]$|[{_JOINING}]|{WHOLE_FLOAT}"
 
 
 def _query(log: LazyLog, recipe: Recipe, keys: list[str], more: dict[str, nw.Expr]) -> Any:
@@ -30,15 +35,16 @@ def _query(log: LazyLog, recipe: Recipe, keys: list[str], more: dict[str, nw.Exp
             frame = frame.with_columns(((column != 0) & (column != 1)).cast(nw.Int8).alias(f"other_{alias}"))
             figures[f"other_{alias}"] = nw.col(f"other_{alias}").max()
     if "unit" in recipe.labels:
-        figures["units"] = nw.col("unit").count()
+        ids, figures["units"] = nw.col("unit"), nw.col("unit").count()
         if "unit" in log.text_labels:
-            frame = frame.with_columns(is_untidy=_is_untidy(nw.col("unit")).cast(nw.Int8))
-            figures["is_untidy"] = nw.col("is_untidy").max()
+            signs = {
+                "is_untidy": ids.str.contains(_UNTIDY),
+                "is_null_word": ids.str.to_lowercase().is_in(list(NULL_WORDS)),
+                "has_capitals": ids != ids.str.to_lowercase(),
+            }
+            frame = frame.with_columns(**{name: sign.cast(nw.Int8) for name, sign in signs.items()})
+            figures |= {name: nw.col(name).max() for name in signs}
     return frame.group_by(keys).agg(**figures).collect()
-
-
-def _is_untidy(text: nw.Expr) -> nw.Expr:
-    return (text == "") | text.str.starts_with(" ") | text.str.ends_with(" ")
 
 
 class LazySurvey:
@@ -50,7 +56,10 @@ class LazySurvey:
         self.found = found = _query(log, recipe, self._keys, more)
         if not len(found):
             raise InputError(no_value(source, recipe.metric_columns[0]))
-        self._coded = {key: code_labels([spellings_of(found[key])], ordered=True) for key in self._keys}
+        self._coded = {key: code_labels([spellings_of(found[key], key == "period")], True) for key in self._keys}
+        self._periods = periods_of(self._coded["period"]) if "period" in self._coded else None
+        if self._periods is not None:
+            self._coded["period"] = self._periods.codes, list(self._periods.names)
         flat_arms, arms, tasks = flat_arms_of(self._coded, recipe)
         self._kept, self._arms = flat_arms >= 0, arms
         self._flat_arms, self._shape = flat_arms[self._kept], (len(tasks), len(arms))
@@ -61,7 +70,7 @@ class LazySurvey:
             if not counts.any():
                 raise InputError(no_value(source, name))
             ends = self._checked_ends(name, alias)
-            span = range_of(replace(recipe.columns[name], boolean=name in log.booleans), ends)
+            span = range_of(recipe.typed(name, name in log.booleans), ends)
             if span.binary and name not in log.whole_numbers and np.nanmax(self._figure(f"other_{alias}")) > 0:
                 span = range_of(recipe.columns[name], np.append(ends, 0.5))
             ranges[name], blanks[name] = span, self._by_arm(self._figure("rows") - counts)
@@ -69,7 +78,21 @@ class LazySurvey:
         unlabelled = int(found["rows"].to_numpy()[~self._kept].sum())
         periods = self._coded["period"][1] if "period" in self._coded else [""]
         notes = log.notes + note_on_unlabelled(unlabelled, recipe)
-        self.survey = Survey(arms, tasks, periods, self._by_arm(self._figure("rows")), ranges, means, blanks, notes)
+        observations = self._by_arm(self._figure("rows"))
+        self.survey = Survey(arms, tasks, periods, observations, ranges, means, blanks, notes, self._twin_ids())
+
+    def _has(self, sign: str) -> Flags:
+        """For each combination of labels: whether one of its units' ids shows this sign."""
+        return self._figure(sign) > 0 if sign in self.found.columns else np.zeros(len(self._flat_arms), np.bool_)
+
+    def _twin_ids(self) -> list[str]:
+        """The holdup for two ids that differ only in letter case, if there are any."""
+        if not self._has("has_capitals").any():
+            return []
+        ids = self._log.frame.select("unit", lowered=nw.col("unit").str.to_lowercase())
+        ends = ids.group_by("lowered").agg(first=nw.col("unit").min(), second=nw.col("unit").max())
+        twins = ends.filter(nw.col("first") != nw.col("second")).select("first", "second").head(1).collect()
+        return [twin_ids(self._recipe, *pair) for pair in twins.rows()]
 
     def _figure(self, name: str) -> Floats:
         """For each combination of labels that has an arm and a task. NaN if it has no value."""
@@ -87,7 +110,7 @@ class LazySurvey:
         if "period" in self._coded:
             lacking["period"] = self._coded["period"][0][self._kept] < 0
         if "unit" in self._recipe.labels:
-            lacking["unit"] = self._figure("units") < self._figure("rows")
+            lacking["unit"] = (self._figure("units") < self._figure("rows")) | self._has("is_null_word")
         for option, is_blank in lacking.items():
             if is_blank.any():
                 raise InputError(blank_label(option, self._recipe, self._place(int(is_blank.argmax()))))
@@ -121,26 +144,39 @@ class LazySurvey:
     @property
     def has_plain_labels(self) -> bool:
         """Whether the engine can group units itself: each label has one spelling, and periods sort as time does."""
-        if "is_untidy" in self.found.columns and np.nanmax(self._figure("is_untidy")) > 0:
+        if self._has("is_untidy").any():
             return False
         for key in self._keys:
             codes = [code for spelling, code in self._spellings(key).items() if spelling not in (None, "")]
             if -1 in codes or len(set(codes)) < len(codes):
                 return False
-        if "period" not in self._keys or "period" not in self._log.text_labels:
+        if self._periods is None or "period" not in self._log.text_labels:
             return True
-        names = self._coded["period"][1]
-        ranks = ranks_in_time(names)
-        return ranks is not None and [names[index] for index in np.argsort(ranks)] == sorted(names)
+        spellings = {text: code for text, code in self._spellings("period").items() if code >= 0}
+        return self._periods.are_in_order and sorted(spellings) == sorted(spellings, key=spellings.__getitem__)
 
-    def groups_of(self, sums: Any, blocks: Blocks) -> Integers:
-        """The group of each row of a later query, or -1 if it lacks an arm or a task."""
+    def _coded_in(self, later: Any) -> dict[str, Coded]:
+        """The labels in the result of a later query."""
         coded = {}
         for key in self._keys:
             spellings = self._spellings(key)
-            codes = np.array([spellings.get(value, -1) for value in sums[key].to_list()], np.int64)
+            codes = np.array([spellings.get(value, -1) for value in later[key].to_list()], np.int64)
             coded[key] = codes, self._coded[key][1]
+        return coded
+
+    def groups_of(self, sums: Any, blocks: Blocks) -> Integers:
+        """The group of each row of a later query, or -1 if it lacks an arm or a task."""
+        coded = self._coded_in(sums)
         flat_arms = flat_arms_of(coded, self._recipe)[0]
         periods = coded["period"][0] if "period" in coded else None
         is_known = (flat_arms >= 0) & (True if periods is None else periods >= 0)
         return np.where(is_known, blocks.groups_of(flat_arms, periods), -1)
+
+    def rows_of(self, collected: Any) -> Rows:
+        """Some of the frame's rows that have an arm and a unit, with the codes that the whole log has."""
+        coded = self._coded_in(collected)
+        flat_arms, arms, tasks = flat_arms_of(coded, self._recipe)
+        values = {name: np.asarray(collected[alias].to_numpy(), float) for name, alias in self._log.aliases.items()}
+        units, _ = code_labels([spellings_of(collected["unit"])], ordered=False)
+        periods = None if self._periods is None else self._periods._replace(codes=coded["period"][0])
+        return Rows(arms, tasks, flat_arms, self._recipe.columns, values, None, [], units=units, periods=periods)

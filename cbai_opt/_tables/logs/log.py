@@ -7,16 +7,20 @@ from functools import cached_property
 import numpy as np
 
 from ..._checks import Floats, Integers
-from ..._errors import InputError
+from ..._errors import InputError, flag
 from ..._models.asymptotic import ASYMPTOTIC
+from ..aggregates import advice_on_rounding
+from ..notes import advice_on_blanks
 from ..recipe import Recipe
 from ..rows import zero_denominator
+from . import merging
 from .estimates import Estimated, estimates_of, within_periods
-from .reduction import Reduction, measures_of
+from .reduction import Measure, Reduction, measures_of
+from .strays import with_strays
 from .summary import DENOMINATOR, Summary
-from .wording import notes_on_log
+from .wording import advice_on_strays, notes_on_log
 
-# What a blank of unstated meaning is taken for: nothing, or the value that makes its metric least, or greatest.
+# What becomes of all that is in doubt: it is left as recorded, or taken so as to make its metric least, or greatest.
 RECORDED, LEAST, GREATEST = range(3)
 
 
@@ -32,13 +36,13 @@ class Log:
 
     @property
     def is_asymptotic(self) -> bool:
-        """Otherwise each metric is an exact count of 0/1 outcomes."""
+        """Otherwise each metric is a sum of observations in a stated range."""
         return self.recipe.model == ASYMPTOTIC
 
     @cached_property
     def summary(self) -> Summary:
         """Each measure over the rows that record it."""
-        return self.reduction.summary({})
+        return self.reduction.summary({}, {})
 
     @property
     def counts(self) -> Integers:
@@ -71,45 +75,63 @@ class Log:
                     raise InputError(zero_denominator(formula.name, formula.denominator, arm, "all its rows"))
             # Across periods the arms' units differ in more than chance, so a covariate serves only within them.
             overall = estimates_of(merged, pooled, adjusts=not has_periods, is_positive=is_positive)
-            by_period = estimates_of(moments, blocks, is_positive=is_positive) if has_periods else None
-            found.append(Estimated(overall, by_period))
+            found.append(Estimated(overall, merging.by_period(moments, blocks, is_positive) if has_periods else None))
         return found
 
-    def estimated(self, blanks_as: int = RECORDED) -> list[Estimated]:
-        """By measure."""
-        if not self.columns_with_blanks(dropped=False):
-            blanks_as = RECORDED
-        if blanks_as not in self._estimated:
-            if blanks_as == RECORDED:
-                self._estimated[blanks_as] = self.estimates_from(self.summary)
-            else:
-                self._estimated[blanks_as] = self.estimates_from(self._filled(is_least=blanks_as == LEAST))
-        return self._estimated[blanks_as]
+    def doubts(self, *, change_the_answer: bool) -> list[str]:
+        """What is in doubt, with its remedy: blanks of unstated meaning, rounded means, and units of two arms."""
+        found = []
+        if unstated := self.columns_with_blanks(dropped=False):
+            found.append(advice_on_blanks(unstated, change_the_answer=change_the_answer))
+        if self.survey.rounding:
+            found.append(advice_on_rounding(self.survey.rounding))
+        if self.summary.in_two_arms:
+            found.append(advice_on_strays(self.recipe, self.summary.in_two_arms))
+        return found
 
-    def _filled(self, is_least: bool) -> Summary:
-        """With the blanks of unstated meaning at the ends of their ranges that make each measure least, or greatest."""
+    def estimated(self, doubts_as: int = RECORDED) -> list[Estimated]:
+        """By measure."""
+        if not self.doubts(change_the_answer=False):
+            doubts_as = RECORDED
+        if doubts_as not in self._estimated:
+            summary = self.summary if doubts_as == RECORDED else self._at_an_extreme(is_least=doubts_as == LEAST)
+            self._estimated[doubts_as] = self.estimates_from(summary)
+        return self._estimated[doubts_as]
+
+    def _wanted_low(self, measure: Measure, is_least: bool) -> dict[str, bool]:
+        """By column: whether low values of it make the measure least, or else greatest."""
+        formula = measure.formula
+        is_low = is_least == (measure.quantile is None)  # A low value is more likely below a limit.
+        if formula.denominator is None:
+            return {formula.column: is_low}
+        if formula.denominator in self.columns_with_blanks(dropped=False) and not self.is_positive(formula.column):
+            raise InputError(
+                f"{formula.denominator} has blanks, and {formula.name} may be negative, so no value is the "
+                f"cautious one. Say what they mean, as in {flag('--missing', formula.denominator, 'drop')}."
+            )
+        return {formula.column: is_low, formula.denominator: is_low == (self.survey.means[formula.column] < 0)}
+
+    def _at_an_extreme(self, is_least: bool) -> Summary:
+        """With all that is in doubt as it makes each measure least, or greatest."""
         unstated, metrics = self.columns_with_blanks(dropped=False), []
         summaries: dict[tuple[tuple[str, float], ...], Summary] = {(): self.summary}
         for number, measure in enumerate(self.measures):
-            formula, fills = measure.formula, {}
-            is_low = is_least == (measure.quantile is None)  # A low value is more likely below a limit.
-            if formula.column in unstated:
-                span = self.survey.ranges[formula.column]
-                fills[formula.column] = span.low if is_low else span.high
-                if measure.quantile is not None:  # Only its side of the limit matters, and it may be on either.
-                    fills[formula.column] = -np.inf if is_low else np.inf
-            if formula.denominator in unstated:
-                if not self.is_positive(formula.column):
-                    raise InputError(
-                        f"{formula.denominator} has blanks, and {formula.name} may be negative, so no value is the "
-                        f"cautious one. Say what they mean, as in --missing {formula.denominator}=drop."
-                    )
-                span = self.survey.ranges[formula.denominator]
-                fills[formula.denominator] = span.high if is_low else span.low
-            key = tuple(fills.items())
+            fills, shifts = {}, {}
+            for name, is_low in self._wanted_low(measure, is_least).items():
+                span = self.survey.ranges[name]
+                # Of a percentile's column only the side of the limit matters, and a blank may be on either.
+                low, high = (span.low, span.high) if measure.quantile is None else (-np.inf, np.inf)
+                if name in unstated:
+                    fills[name] = low if is_low else high
+                if name in self.survey.rounding:
+                    shifts[name] = -self.survey.rounding[name] if is_low else self.survey.rounding[name]
+            key = (*fills.items(), *shifts.items())
             if key not in summaries:
-                summaries[key] = self.reduction.summary(fills)
-            metrics.append(summaries[key].metrics[number])
+                summaries[key] = self.reduction.summary(fills, shifts)
+            summary = summaries[key]
+            metrics.append(summary.metrics[number])
+            if summary.strays:
+                metrics[-1] = with_strays(metrics[-1], summary.strays[number], summary.blocks, is_least)
         return replace(self.summary, metrics=tuple(metrics))
 
     def is_compared(self, measure: int) -> bool:

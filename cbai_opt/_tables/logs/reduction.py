@@ -1,7 +1,7 @@
 """What any way of summing a log must offer, whether the rows are in memory or in another engine."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from ... import _checks as checks
@@ -27,6 +27,14 @@ class Measure(NamedTuple):
     def key(self) -> str:
         """What tells it from the other measures of its metric."""
         return self.formula.name if self.quantile is None else event_key(self.quantile)
+
+    def offset(self, recipe: Recipe, means: Mapping[str, float]) -> float:
+        """Roughly its value, from its columns' means, if it is a ratio. A plain column under --unit is one."""
+        formula = self.formula
+        if formula.denominator is not None:
+            return means[formula.column] / means[formula.denominator] if means[formula.denominator] > 0 else 0.0
+        is_per_row = "unit" in recipe.keys and self.quantile is None and not formula.is_total
+        return means[formula.column] if is_per_row else 0.0
 
 
 def event_key(statement: Statement) -> str:
@@ -61,6 +69,8 @@ class Survey:
     means: dict[str, float]
     blanks: dict[str, Integers]
     notes: Sequence[str]
+    holdups: Sequence[str] = ()  # Why no stop may rest on this log.
+    rounding: Mapping[str, float] = field(default_factory=dict)  # As in `Rows`.
 
 
 class Contributions(NamedTuple):
@@ -77,8 +87,11 @@ class Reduction(Protocol):
     @property
     def survey(self) -> Survey: ...
 
-    def summary(self, fills: Mapping[str, float]) -> Summary:
-        """Each measure over the rows that record it, once the blanks of these columns have these values."""
+    def summary(self, fills: Mapping[str, float], shifts: Mapping[str, float]) -> Summary:
+        """Each measure over the rows that record it.
+
+        The blanks of the columns in `fills` first get those values, and the rounded means in `shifts` move so far.
+        """
 
     def of_complete_rows(self) -> tuple[Summary, Contributions | None]:
         """Over the rows that record every metric, with the units themselves if they are at hand."""

@@ -39,6 +39,8 @@ class Moments:
     mean: Floats  # [group, quantity]
     second: Floats  # [group, quantity, quantity]
     third: Floats | None  # Likewise, with three axes. None if it is not known.
+    # The value is held less this many times the denominator. A large mean would else cancel away a ratio's digits.
+    offset: float = 0.0
 
     @classmethod
     def of(
@@ -91,9 +93,20 @@ class Moments:
         if self.third is not None:
             cube = between[..., None] * shift[:, None, None, :]
             third = _sum_by(into, size, self.third + _spread_over_axes(self.second, shift) + cube)
-        return Moments(count, mean, _sum_by(into, size, self.second + between), third)
+        return Moments(count, mean, _sum_by(into, size, self.second + between), third, self.offset)
 
-    def padded(self, present: Sequence[bool]) -> "Moments":
+    def __add__(self, other: "Moments") -> "Moments":
+        """Of the same groups, with the rows of both."""
+        side_by_side = Moments(
+            np.concatenate([self.count, other.count]),
+            np.concatenate([self.mean, other.mean]),
+            np.concatenate([self.second, other.second]),
+            None if self.third is None or other.third is None else np.concatenate([self.third, other.third]),
+            self.offset,
+        )
+        return side_by_side.merged(np.tile(np.arange(len(self.count)), 2), len(self.count))
+
+    def padded(self, present: Sequence[bool], offset: float = 0.0) -> "Moments":
         """With a value, a denominator and a covariate for each metric. Those that are not `present` are NEUTRAL."""
         places, groups, width = np.flatnonzero(present), np.arange(len(self.count)), len(present)
         mean = np.tile(NEUTRAL, (len(groups), width // len(NEUTRAL)))
@@ -103,7 +116,7 @@ class Moments:
         if self.third is not None:
             third = np.zeros((len(groups), width, width, width))
             third[np.ix_(groups, places, places, places)] = self.third
-        return Moments(self.count, mean, second, third)
+        return Moments(self.count, mean, second, third, offset)
 
 
 def monomials(quantities: int, order: int) -> list[tuple[int, ...]]:
@@ -136,6 +149,13 @@ class Blocks(NamedTuple):
         return tasks * self.arms + arms
 
 
+class Strays(NamedTuple):
+    """Units whose arm is not known, as one metric has them. Each is listed once for every arm that it was seen in."""
+
+    groups: Integers
+    quantities: Floats  # [unit, quantity]
+
+
 @dataclass(frozen=True)
 class Summary:
     """All that is kept of a log. A unit is a row, unless several rows share one."""
@@ -144,7 +164,19 @@ class Summary:
     units: Floats  # [group]: all of them, whether or not they record a metric.
     metrics: tuple[Moments, ...]  # Each over the units that record it, and `padded`.
     together: Moments | None = None  # Of all the metrics side by side, if that was asked for and is known.
-    in_two_arms: int = 0  # The units that were left out for that.
+    in_two_arms: int = 0  # The units whose arm is not known. They are in none of the above,
+    strays: tuple[Strays, ...] = ()  # but here, by metric.
+
+    def __add__(self, other: "Summary") -> "Summary":
+        """With other units, of which only one of the two has strays."""
+        return Summary(
+            self.blocks,
+            self.units + other.units,
+            tuple(own + more for own, more in zip(self.metrics, other.metrics, strict=True)),
+            None if self.together is None or other.together is None else self.together + other.together,
+            self.in_two_arms + other.in_two_arms,
+            self.strays or other.strays,
+        )
 
     @property
     def counts(self) -> Integers:

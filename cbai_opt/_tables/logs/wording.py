@@ -2,10 +2,39 @@
 
 from collections.abc import Iterator
 
+from ..formulas import Formula
 from ..notes import note_on_blanks, notes_on_names
 from ..recipe import Recipe
 from .reduction import Survey
 from .summary import Summary
+
+
+def _strays_in_words(recipe: Recipe, count: int) -> str:
+    when = f" in their first {recipe.labels['period']}" if "period" in recipe.keys else ""
+    units = f"1 unit ({recipe.labels['unit']}) was" if count == 1 else f"{count:,} units ({recipe.labels['unit']}) were"
+    return f"{units} seen in more than one arm{when}"
+
+
+def advice_on_strays(recipe: Recipe, count: int) -> str:
+    remedy = "mend the assignment"
+    if "period" not in recipe.keys:
+        remedy += ", or give --period COLUMN, under which a unit keeps the arm of its first period"
+    return f"{_strays_in_words(recipe, count)}, which counts against the answer: {remedy}"
+
+
+def _notes_on_rows_of_units(recipe: Recipe) -> Iterator[str]:
+    """An arm that changes how many rows a unit has can be better per row, and worse per unit."""
+    unit = recipe.labels["unit"]
+    for name in recipe.asked.averaged:
+        if recipe.formulas[name] != Formula(name):
+            continue
+        if name in recipe.per_row:
+            yield f"{name} is a mean per row."
+        else:
+            yield (
+                f"{name} is a mean per row, and not per {unit}. Write sum({name}) for each unit's total, or "
+                f"per_row({name}) to say that rows are meant."
+            )
 
 
 def notes_on_log(recipe: Recipe, survey: Survey, summary: Summary) -> Iterator[str]:
@@ -17,10 +46,12 @@ def notes_on_log(recipe: Recipe, survey: Survey, summary: Summary) -> Iterator[s
         yield f"Estimated from {units:,} {noun}; {observations - units:,} more were left out for an empty cell."
     else:
         yield f"Estimated from {units:,} {noun}."
+    if "unit" in labels:
+        yield from _notes_on_rows_of_units(recipe)
     if summary.in_two_arms:
         yield (
-            f"{summary.in_two_arms:,} units ({labels['unit']}) were seen in more than one arm, and were left out. "
-            "If they are many, check how units are assigned."
+            f"{_strays_in_words(recipe, summary.in_two_arms)}. They are left out of the means shown, and a test gives "
+            "each to the arm where it tells most against the answer."
         )
     if "period" in labels:
         yield f"Arms are compared within each {labels['period']}, of which there are {len(survey.periods):,}."
@@ -53,6 +84,8 @@ def assumptions_on_samples(recipe: Recipe) -> Iterator[str]:
     if "period" in labels:
         yield f"{samples} are independent, and any drift shifts all arms alike"
         yield f"the split between the arms changes only from one {labels['period']} to the next"
+        if "unit" in labels or any(formula.denominator for formula in recipe.formulas.values()):
+            yield "small neighbouring periods whose counts look alike had the same split"
     else:
         yield f"{samples} are independent, and its distribution does not drift"
     for covariate in dict.fromkeys(recipe.covariates.values()):

@@ -1,0 +1,1 @@
+"""Logs of arms that were run on the same items."""
