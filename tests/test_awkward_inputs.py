@@ -124,7 +124,7 @@ def test_a_large_first_batch_and_late_reversed_results():
     for start in range(900, -1, -100):
         second.tell(rows[start : start + 100][::-1])
     assert first.status().to_dict() == second.status().to_dict() == first.status().to_dict()
-    assert "in all tasks together" in str(first.status())
+    assert "the chance of a wrong answer is at most" in str(first.status())
     assert "proven threshold of" in str(first.status())
 
 

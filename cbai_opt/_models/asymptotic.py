@@ -26,6 +26,8 @@ from .marginals import NORMAL, Marginals
 
 ASYMPTOTIC = "asymptotic"
 FEWEST_UNITS = 300.0  # Of each arm, before a test of its mean counts.
+NEARLY_GAUSSIAN = "the samples are so many that each estimate is Gaussian, with the variance that they show"
+NO_TAIL = "no rare, large value is yet to come: no check can see one, so cap a long tail"
 
 
 class Replay(NamedTuple):
@@ -126,8 +128,8 @@ class AsymptoticModel(JointModel):
 
     def assumptions(self) -> list[str]:
         return [
-            "the samples are so many that each estimate is Gaussian, with the variance that they show",
-            "no rare, large value is yet to come: no check can see one, so cap a long tail",
+            NEARLY_GAUSSIAN,
+            f"{NO_TAIL} (--cap COLUMN=VALUE)",
         ]
 
     def obstacles(self, kernel: JointKernel, counts: Floats) -> list[str]:

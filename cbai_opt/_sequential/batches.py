@@ -1,7 +1,7 @@
 """Reading and checking a batch of results that an experiment is told."""
 
 import difflib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
@@ -12,8 +12,8 @@ from .._checks import LARGEST_MAGNITUDE, Floats, Integers
 from .._errors import InputError, choices
 from .._instance import Instance
 from .._tables.columns import meanings_of_blanks
-from .._tables.labels import KEY_SEPARATOR, Coded, joined
-from .._tables.names import folded, label_of, own_column
+from .._tables.labels import KEY_SEPARATOR, Coded, joined, recoded
+from .._tables.names import arm_named, folded, own_column
 from .._tables.source import Source
 
 _ALIKE = 0.75  # A column's name this close to that of a metric which is absent is taken for a misspelling.
@@ -82,7 +82,7 @@ def read_batch(
     flat_arms = _flat_arms(instance, source, labels, coded)
     raw = np.full((len(values), len(metrics)), np.nan)
     if is_long:
-        metric_of = _positions(source, coded["metric"], metrics, "metric", folded)
+        metric_of = _positions(source, coded["metric"], metrics, "metric")
     for metric, name in enumerate(metrics):
         if is_long:
             column, expected = 0, metric_of == metric
@@ -141,24 +141,21 @@ def _metrics_present(source: Source, metrics: Sequence[str], labels: Sequence[st
 
 
 def _flat_arms(instance: Instance, source: Source, labels: Mapping[str, str], coded: Mapping[str, Coded]) -> Integers:
-    arms = _positions(source, coded["arm"], instance.arms, labels["arm"], label_of)
+    arms = _positions(source, coded["arm"], instance.arms, labels["arm"])
     tasks = np.zeros_like(arms)
     if "task" in labels:
-        tasks = _positions(source, coded["task"], instance.tasks, labels["task"], label_of)
+        tasks = _positions(source, coded["task"], instance.tasks, labels["task"])
     names = np.array(instance.arms, object)[arms]
     source.require(instance.available[tasks, arms], names, labels["arm"], "Its task lacks that arm.")
     return tasks * len(instance.arms) + arms
 
 
-def _positions(source: Source, coded: Coded, known: Sequence[str], column: str, fold: Callable[[str], str]) -> Integers:
-    """For each row, where its label is among the known ones: by its very name, or else by its folded one."""
+def _positions(source: Source, coded: Coded, known: Sequence[str], column: str) -> Integers:
+    """For each row, where its label is among the known ones: by its very name, or else by another spelling of it."""
     codes, names = coded
-    index = {fold(name): position for position, name in enumerate(known)}
-    exact = {label_of(name): position for position, name in enumerate(known)}
-    if len(exact) < len(known):
-        twin = next(name for position, name in enumerate(known) if exact[label_of(name)] != position)
-        raise InputError(f"A table cannot tell {twin!r} from {known[exact[label_of(twin)]]!r}. Rename one of them.")
-    found = np.array([exact.get(name, index.get(fold(name), -1)) for name in names] + [-1])[codes]
+    places = {name: position for position, name in enumerate(known)}
+    own = [places.get(name if name in places else arm_named(name, known) or "", -1) for name in names]
+    found = recoded(codes, np.array(own, np.int64))
     if (found < 0).any():
         row = int(found.argmin())
         name = [*names, ""][codes[row]]

@@ -11,7 +11,7 @@ from .. import _checks as checks
 from .._checks import Floats, Integers
 from .._errors import InputError
 from .._instance import Instance
-from .._models.asymptotic import ASYMPTOTIC, FEWEST_UNITS
+from .._models.asymptotic import ASYMPTOTIC, FEWEST_UNITS, NEARLY_GAUSSIAN, NO_TAIL
 from .._solvers.solve import solve
 from .._tables.aggregates import advice_on_sums
 from .._tables.logs.estimates import overlap
@@ -113,7 +113,9 @@ class Summarised:
     def _assumptions(self) -> tuple[str, ...]:
         log = self._log
         listed = [*assumptions_on_samples(log.recipe), *ASSUMED_OF_ARMS]
-        if log.is_asymptotic:
+        if log.is_asymptotic and log.recipe.holds_aggregates:
+            listed += [NEARLY_GAUSSIAN, f"{NO_TAIL} before it is summed"]
+        elif log.is_asymptotic:
             listed += self.instance._model.assumptions()
         for name in log.recipe.without_spread:
             if name not in log.recipe.untestable:

@@ -50,6 +50,8 @@ class Frame(Table):
             # An engine may read more into a name than its letters, as Polars takes ^a.*$ for a pattern.
             self.names = [f"column_{position}" for position in range(len(self.header))]
             self.frame = self.frame.rename(dict(zip(self.header, self.names, strict=True)))
+        if "*" in self.header and self.frame.implementation.is_duckdb():
+            raise InputError("DuckDB takes the name of the column '*' for all columns. Rename that column.")
 
     def collect(self, positions: Sequence[int]) -> list[Any]:
         names = [self.names[position] for position in positions]

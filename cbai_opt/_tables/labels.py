@@ -10,10 +10,11 @@ from pyarrow import compute as pc
 
 from .._checks import Integers
 from .cells import as_arrow, as_text, encode
-from .names import NULL_WORDS, WHOLE_FLOAT, label_of
+from .names import NULL_WORDS, WHOLE_FLOAT, label_of, tidied
 
 Coded = tuple[Integers, list[str]]  # Each row's code, which is -1 for a blank, and the names.
 KEY_SEPARATOR = " / "  # Between the parts of a label that several columns make.
+_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?")
 
 
 def _floats_as_text(distinct: Any) -> Any:
@@ -65,18 +66,20 @@ def natural(name: str) -> tuple[tuple[Any, ...], str]:
     return tuple(parts), name
 
 
-def _tidy(spellings: Any) -> Any:
-    """`label_of` each spelling. Ids, of which there may be millions, are seldom more than ASCII."""
+def _tidy(spellings: Any, are_ids: bool) -> Any:
+    """Ids, of which there may be millions, are seldom more than ASCII, and seldom have a point."""
     if pc.all(pc.string_is_ascii(spellings)).as_py():
-        trimmed = pc.utf8_trim_whitespace(spellings)
-        has_points = pc.any(pc.match_substring(trimmed, ".")).as_py()
-        return pc.replace_substring_regex(trimmed, WHOLE_FLOAT, r"\1") if has_points else trimmed
-    return pa.array([label_of(spelling or "") for spelling in spellings.to_pylist()], pa.string())
+        tidy = pc.utf8_trim_whitespace(spellings)
+    else:
+        tidy = pa.array([tidied(spelling or "") for spelling in spellings.to_pylist()], pa.string())
+    if are_ids and pc.any(pc.match_substring(tidy, ".")).as_py():
+        return pc.replace_substring_regex(tidy, WHOLE_FLOAT, r"\1")
+    return tidy
 
 
 def code_labels(parts: list[tuple[Any, Any]], ordered: bool) -> Coded:
-    """A column's labels, from `spellings_of` each file's column."""
-    labels = [_tidy(spellings) for spellings, _ in parts]
+    """A column's labels, from `spellings_of` each file's column. Those that are not `ordered` are ids."""
+    labels = [_tidy(spellings, are_ids=not ordered) for spellings, _ in parts]
     known = pa.chunked_array(labels, pa.string()).unique()
     known = known.filter(pc.not_equal(known, ""))
     names = known.to_pylist()
@@ -92,6 +95,18 @@ def code_labels(parts: list[tuple[Any, Any]], ordered: bool) -> Coded:
 def recoded(codes: Integers, new_codes: Integers) -> Integers:
     """Each row's new code, given that of each name. A blank stays one."""
     return np.append(new_codes, -1)[codes]
+
+
+def as_names(coded: Coded) -> Coded:
+    """Arms or tasks. Among numbers 1.0 is 1, but beside other text, such as 01, it was typed so on purpose."""
+    codes, names = coded
+    if not all(_NUMBER.fullmatch(name) or name.lower() in NULL_WORDS for name in names):
+        return coded
+    distinct = sorted(set(map(label_of, names)), key=natural)
+    if distinct == names:
+        return coded
+    places = {name: place for place, name in enumerate(distinct)}
+    return recoded(codes, np.array([places[label_of(name)] for name in names], np.int64)), distinct
 
 
 def joined(parts: Sequence[Coded]) -> Coded:

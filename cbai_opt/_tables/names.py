@@ -15,9 +15,14 @@ NULL_WORDS = ("null", "none", "nan", "na", "n/a", "#n/a", "<na>", "nil", "undefi
 _PER_ROW = re.compile(r"\s*per_row\s*\((.*)\)\s*", re.IGNORECASE | re.DOTALL)
 
 
+def tidied(name: str) -> str:
+    """Without outer spaces. An accent is the same whether it is stored with its letter or after it."""
+    return unicodedata.normalize("NFC", name).strip()
+
+
 def label_of(name: str) -> str:
-    """The one spelling of an arm, task, unit or item: 1.0 is 1, and an accent is stored with its letter."""
-    return re.sub(WHOLE_FLOAT, r"\1", unicodedata.normalize("NFC", name).strip())
+    """The one spelling of an arm, task, unit or item, in which 1.0 is 1."""
+    return re.sub(WHOLE_FLOAT, r"\1", tidied(name))
 
 
 def own_column(metric: str) -> str:
@@ -37,9 +42,9 @@ def folded(name: Any) -> str:
 
 
 def arm_named(name: Any, arms: Sequence[str]) -> str | None:
-    """The arm of this very name, or else the only one that has it in another letter case."""
+    """The arm of this very name, or else the only one that has it in another spelling or letter case."""
     label = label_of(str(name))
-    matches = [arm for arm in arms if arm == str(name)] or [arm for arm in arms if label_of(arm) == label]
+    matches = [arm for arm in arms if arm == tidied(str(name))] or [arm for arm in arms if label_of(arm) == label]
     matches = matches or [arm for arm in arms if folded(arm) == folded(label)]
     return matches[0] if len(matches) == 1 else None
 

@@ -11,7 +11,7 @@ from .._checks import Flags, Floats, Integers
 from .._errors import InputError
 from .aggregates import at_the_ends, check_sizes, means_and_scatters, rounding_of
 from .columns import Column
-from .labels import Coded, checked_ids, joined
+from .labels import Coded, as_names, checked_ids, joined
 from .notes import notes_on_columns
 from .periods import Periods, periods_of
 from .recipe import Recipe
@@ -76,6 +76,7 @@ def read_rows(source: Source, recipe: Recipe, others: Sequence[str] = ()) -> Row
     by_day = recipe.keys.get("period", ())
     codes, numbers, _ = source.read(labels, names, infinite=infinite, unordered=unordered, by_day=by_day)
     by_column, read = dict(zip(labels, codes, strict=True)), dict(zip(names, numbers.T, strict=True))
+    by_column |= {column: as_names(by_column[column]) for column in by_column.keys() - unordered}
     coded = {option: joined([by_column[column] for column in columns]) for option, columns in recipe.keys.items()}
     flat_arms, arms, tasks = flat_arms_of(coded, recipe)
     kept = flat_arms >= 0
@@ -141,9 +142,8 @@ def note_on_unlabelled(count: int, recipe: Recipe) -> list[str]:
 
 def blank_label(option: str, recipe: Recipe, place: str) -> str:
     return (
-        f"The {option} is blank{', or a word such as NULL' if option == 'unit' else ''} "
-        f"(column {recipe.labels[option]!r}, {place}). "
-        f"Give every row its {option}, or remove the rows that have none."
+        f"The {option} is blank (column {recipe.labels[option]!r}, {place}). Give every row its {option}, or remove "
+        f"the rows that have none.{' A word such as NULL is no id.' if option == 'unit' else ''}"
     )
 
 

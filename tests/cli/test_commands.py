@@ -1,4 +1,6 @@
 import json
+import re
+import shlex
 import signal
 import subprocess
 import sys
@@ -53,7 +55,9 @@ def test_from_a_pilot_to_a_decision(run, tmp_path):
         word in run("decide", pilot, *QUESTION)[1] for word in ("CONTINUE", "Held up", "more samples", "assumes")
     )
     late = json.loads(run("decide", write_log(tmp_path / "log.csv", 900), *QUESTION, "--json")[1])
-    assert (late["stop"], late["best_arms"], late["guarantee"]) == (True, ["new"], "proven")
+    assert (late["stop"], late["best_arms"], late["guarantee"]) == (True, ["new"], "approximate")
+    pasted = shlex.split(re.search(r"--range [^(]*", late["doubts"][0])[0])
+    assert json.loads(run("decide", tmp_path / "log.csv", *QUESTION, *pasted, "--json")[1])["guarantee"] == "proven"
 
 
 def test_simulate_equals_the_function(run):

@@ -25,7 +25,7 @@ def log_wealth(contrasts, room=1.0, total=None):
 
 def finding_on(values, row=SECOND_IS_AHEAD, total=None, blanks=None, ends=(0.0, 1.0)):
     grid = Grid(np.array(values, float)[..., None], None if blanks is None else np.array(blanks)[..., None])
-    return PairedTest([grid], MEASURES, np.array([ends]), total).findings(0, [row])[0]
+    return PairedTest([grid], MEASURES, np.array([ends]), total, 0.05, 0).findings(0, [row])[0]
 
 
 @pytest.mark.parametrize("benchmark", [(1, 1, -1, -1, 0, 0), (2.5, -1, -1, -0.5, 0), (1, 0.5, 0.25, -1, -0.75)])

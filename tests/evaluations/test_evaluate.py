@@ -18,6 +18,7 @@ from cbai_opt._sequential.evaluation import progress
 
 SKILLS = {"a": 1.5, "b": 0.6, "c": 0.0, "d": -1.5, "dear": 2.5}
 PRICES = {"a": 0.3, "b": 0.2, "c": 0.1, "d": 0.25, "dear": 0.9}
+OPEN = (-math.inf, math.inf)
 QUESTION = {"maximize": "solved", "subject_to": ["cost <= 0.5"], "ranges": {"cost": (0, 2)}}
 
 
@@ -32,7 +33,7 @@ class Benchmark:
 
     def __call__(self, arm, item):
         self.calls.append((arm, item))
-        return {"solved": int(self.solved[arm][item]), "cost": self.cost[arm][item]}
+        return {"solved": bool(self.solved[arm][item]), "cost": self.cost[arm][item]}
 
     def evaluate(self, run=None, **options):
         return cb.evaluate(run or self, **{"arms": list(SKILLS), "items": range(self.size), **QUESTION, **options})
@@ -93,7 +94,7 @@ def test_a_question_of_ones_own():
 
 
 def test_a_tolerance_saves_evaluations_in_a_tie():
-    twins = np.tile(np.arange(1000) % 2, (2, 1))
+    twins = np.tile(np.arange(1000) % 2 == 1, (2, 1))
     assert on_grid(twins).evaluations == 2000
     assert on_grid(twins, tolerances={"y": 0.05}).evaluations < 300
 
@@ -116,27 +117,18 @@ def test_a_mean_exactly_on_its_limit_is_feasible_however_it_is_summed(size):
 
 def test_without_a_range_the_answer_is_exact_and_the_cost_is_explained():
     grid = np.array([[1.5] * 40, [0.5] * 39 + [50.0]])
-    result = on_grid(grid)
+    result = on_grid(grid, ranges={"y": OPEN})
     assert (result.best_arms, result.evaluations, result.guarantee) == (("1",), 80, "proven")
     assert "y has no known range" in str(result) and "costs evaluations" in str(result)
 
 
 def test_a_range_that_is_open_at_one_end_is_still_of_use():
     without, half, whole = (
-        Benchmark().evaluate(ranges=ranges).counts[0] for ranges in (None, {"cost": (0, math.inf)}, {"cost": (0, 2)})
+        Benchmark().evaluate(ranges={"cost": ends}).counts[0] for ends in (OPEN, (0, math.inf), (0, 2))
     )
     assert without[4] == 300 > half[4] and half[0] == 300 > whole[0]
     below = on_grid([[-3.0] * 200], maximize=None, find="any", subject_to="y >= -1", ranges={"y": (-math.inf, 0)})
     assert below.selected == ((),) and below.evaluations < 20
-
-
-def test_a_column_stops_being_binary_when_it_shows_another_value():
-    def run(arm, item):
-        calls.append(item)
-        return {"y": 7 if len(calls) == 5 else int(arm == "a")}
-
-    calls = []
-    assert cb.evaluate(run, arms=["a", "b"], items=range(60), maximize="y").evaluations == 120
 
 
 def test_arms_one_item_apart_are_confused_at_most_delta_of_the_time():
@@ -153,14 +145,15 @@ def test_items_like_these():
     assert not short.stop and short.evaluations == 6 and "items have run out" in short.reason
 
 
-def test_a_metric_that_has_not_varied_is_a_doubt_only_if_the_question_reads_it():
+def test_numerals_with_no_range_are_a_doubt_only_if_the_question_reads_them():
     options = {"arms": ["a", "b"], "items": range(50), "maximize": "y", "generalize": True, "cost": "fee"}
     free, limited = (
         cb.evaluate(lambda arm, _: {"y": arm == "a", "fee": 0}, subject_to=limits, **options)
         for limits in ([], ["fee <= 0.5"])
     )
     assert (free.stop, free.guarantee, free.doubts) == (True, "proven", ())
-    assert (limited.stop, limited.guarantee, len(limited.doubts)) == (True, "approximate", 1)
+    assert (limited.stop, limited.guarantee, len(limited.doubts)) == (False, "asymptotic", 1)
+    assert "ranges={'fee': (0, 1)}" in limited.doubts[0]
 
 
 def test_items_like_these_without_ranges_are_asymptotic():
@@ -239,7 +232,7 @@ def test_every_failed_call_is_reported_and_the_rest_are_kept():
         barrier.wait()
         if arm != "fine":
             raise ValueError(f"{arm} broke")
-        return {"y": 1}
+        return {"y": True}
 
     with pytest.raises(ValueError, match="broke") as caught:
         cb.evaluate(run, arms=["x", "z", "fine"], items=[0], maximize="y", n_jobs=3)
@@ -255,13 +248,13 @@ def test_a_killed_process_loses_only_its_calls_in_flight(tmp_path):
         "count = itertools.count()\n"
         "def run(arm, item):\n"
         "    if next(count) == 30: os.kill(os.getpid(), 9)\n"
-        "    return {'y': item / 7}\n"
+        "    return {'y': item % 2 == 0}\n"
         f"cb.evaluate(run, arms=['a', 'b'], items=range(40), maximize='y', log={str(tmp_path / 'log')!r})"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == -signal.SIGKILL
     calls = []
     options = {"arms": ["a", "b"], "items": range(40), "maximize": "y", "log": tmp_path / "log"}
-    assert cb.evaluate(lambda arm, item: calls.append(item) or {"y": item / 7}, **options).stop
+    assert cb.evaluate(lambda arm, item: calls.append(item) or {"y": item % 2 == 0}, **options).stop
     assert len(calls) == 50
 
 
@@ -375,7 +368,7 @@ def test_items_may_be_any_objects(tmp_path):
     items = [{"text": "x" * 200, "folds": np.arange(number, number + 2000), "tags": {"p", "q"}} for number in range(9)]
     seen = []
     for _ in range(2):
-        options = {"arms": [0.1, 0.2], "items": items, "maximize": "y", "log": tmp_path / "log"}
+        options = {"arms": [0.1, 0.2], "items": items, "maximize": "y", "ranges": {"y": OPEN}, "log": tmp_path / "log"}
         result = cb.evaluate(lambda arm, item: seen.append(item) or {"y": arm, "model": object()}, **options)
     assert result.best_arms == ("0.2",) and len(seen) == 18 and all(any(s is i for i in items) for s in seen)
 

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import cbai_opt as cb
 
+OPEN = (-np.inf, np.inf)
 QUESTIONS = {
     "best": {"maximize": "y"},
     "top": {"maximize": "y", "count": 2},
@@ -47,7 +48,7 @@ def test_the_answer_is_correct(find, seed, has_ranges):
         items=range(items),
         find=find,
         subject_to=["cost <= 0.2"],
-        ranges={"cost": (0.1, 0.3)} if has_ranges else None,
+        ranges={"cost": (0.1, 0.3) if has_ranges else OPEN} | ({"y": OPEN} if QUESTIONS[find] else {}),
         delta=1e-9,
         **QUESTIONS[find],
     )

@@ -22,8 +22,8 @@ def log_of(**results):
 
 def close_pair(size=240):
     """One arm is right on every twelfth item where the other is wrong, and else they agree."""
-    base = np.arange(size) % 2
-    return log_of(a=np.maximum(base, np.arange(size) % 12 == 0), b=base)
+    base = np.arange(size) % 2 == 1
+    return log_of(a=base | (np.arange(size) % 12 == 0), b=base)
 
 
 def test_pairing_stops_where_independent_arms_would_not(run, tmp_path):
@@ -57,15 +57,15 @@ def test_repeats_of_an_item_count_as_one_observation():
 def test_a_percentile_is_taken_of_the_repeats_and_not_of_their_average():
     log = pd.concat([log_of(a=[0.0] * 3, b=[1.0] * 3), log_of(a=[10.0] * 3, b=[1.0] * 3)])
     decision = cb.decide(log, arm="model", item="item", total_items=3, find="feasible", subject_to="p90(y) <= 6")
-    assert (decision.stop, decision.selected) == (True, (("b",),))
+    assert decision.means.ravel().tolist() == [0.5, 1.0] and decision.selected == (("b",),)
 
 
 def test_the_next_batch_is_for_the_arms_that_are_still_needed():
-    base = np.arange(60) % 2
-    log = log_of(a=base, b=base[:40], hopeless=[0] * 30)
-    decision = cb.decide(log, **OPTIONS, next=40, total_items=1000)
+    base = np.arange(60) % 2 == 1
+    log = log_of(a=base, b=base[:40], hopeless=[False] * 30)
+    decision = cb.decide(log, **OPTIONS, next=40, total_items=1000, shuffled=True)
     assert decision.next.tolist() == [[10, 30, 0]] and decision.contenders == (("a", "b"),)
-    assert cb.decide(log, **OPTIONS, total_items=62).next.tolist() == [[2, 22, 0]]
+    assert cb.decide(log, **OPTIONS, total_items=62, shuffled=True).next.tolist() == [[2, 22, 0]]
 
 
 def test_following_the_next_batches_ends_in_the_right_answer():
@@ -74,7 +74,7 @@ def test_following_the_next_batches_ends_in_the_right_answer():
     counts = np.full(4, 5)
     while True:
         log = log_of(**{arm: values[:count] for (arm, values), count in zip(grid.items(), counts, strict=True)})
-        decision = cb.decide(log, **OPTIONS, total_items=200, next=30)
+        decision = cb.decide(log, **OPTIONS, total_items=200, shuffled=True, next=30)
         if decision.stop:
             break
         assert decision.next.any()
@@ -83,8 +83,8 @@ def test_following_the_next_batches_ends_in_the_right_answer():
 
 
 def test_blanks_count_against_the_answer_until_they_are_explained():
-    log = close_pair().astype({"y": float})
-    log.loc[(log.model == "b") & (log.item % 6 == 2), "y"] = np.nan
+    log = close_pair().astype({"y": "boolean"})
+    log.loc[(log.model == "b") & (log.item % 6 == 2), "y"] = pd.NA
     held = cb.decide(log, **OPTIONS, total_items=240)
     assert not held.stop and "--missing y=0" in held.reason
     assert cb.decide(log, **OPTIONS, missing={"y": 0}).stop
@@ -138,7 +138,7 @@ def test_a_tie_has_an_infinite_time_but_a_replay_ends():
 
 
 def test_solve_and_simulate_on_the_command_line(run, tmp_path):
-    pd.concat([close_pair(), log_of(c=[0] * 240)]).to_csv(path := tmp_path / "log.csv", index=False)
+    pd.concat([close_pair(), log_of(c=[False] * 240)]).to_csv(path := tmp_path / "log.csv", index=False)
     status, output, _ = run("solve", path, *FLAGS, "--plot", tmp_path / "solve.png")
     assert status == 0 and "H* of the paired design" in output
     status, output, _ = run("simulate", path, *FLAGS, "--runs", 6, "--json", "--plot", tmp_path / "simulate.png")

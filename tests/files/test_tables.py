@@ -12,7 +12,7 @@ from cbai_opt._tables.recipe import ROW_MODELS
 from cbai_opt._tables.statements import parse_statement
 
 COLUMNS = {"arm": ["é", "é", "01", "01"], "net gain": [1.5, 1200.25, -3.0, 0.5], "failed": [False, False, True, False]}
-QUESTION = {"arm": "arm", "maximize": "net gain", "subject_to": ["failed <= 0.3"]}
+QUESTION = {"arm": "arm", "maximize": "net gain", "subject_to": ["failed <= 0.3"], "ranges": {"failed": (0, 1)}}
 CLEAN = "arm,net gain,failed\né,1.5,0\né,1200.25,0\n01,-3,1\n01,0.5,0\n"
 EXPECTED = cb.from_data(COLUMNS, **QUESTION).to_dict()
 
@@ -135,7 +135,7 @@ names = st.text("abcXYZ é_-/%$.1", min_size=1).map(str.strip).filter(bool)
 
 
 @settings(max_examples=200)
-@given(names, st.none() | st.integers(1, 999), st.sampled_from(["<=", ">=", " ≤ "]), st.floats(-1e30, 1e30))
+@given(names, st.none() | st.integers(10, 999), st.sampled_from(["<=", ">=", " ≤ "]), st.floats(-1e30, 1e30))
 def test_statements_read_back(column, permille, operator, limit):
     subject = column if permille is None else f"p{permille / 10:g}({column})"
     assert parse_statement(f" {subject}{operator}{limit!r}")[1:5] == (

@@ -19,7 +19,9 @@ QUESTIONS = {
 
 
 def decided(values, question, **options):
-    return cb.decide({"arm": ARMS, "y": values[:, 0], "z": values[:, 1]}, arm="arm", next=0, **question, **options)
+    columns = {"arm": ARMS, "y": values[:, 0], "z": values[:, 1]}
+    ranges = {name: (0, 1) for name in "yz" if name in str([question.get(key) for key in ("maximize", "subject_to")])}
+    return cb.decide(columns, arm="arm", next=0, **question, **{"ranges": ranges} | options)
 
 
 @pytest.mark.parametrize("name", QUESTIONS)
@@ -55,7 +57,7 @@ def test_dropped_blanks_leave_only_their_own_metric():
     rows += [{"arm": "b", "score": 1, "error": 0}] * 450 + [{"arm": "b", "score": None, "error": 1}] * 150
     rows += [{"arm": "dead", "score": None, "error": 1}] * 100
     question = {"arm": "arm", "maximize": "score", "control": "a", "subject_to": "error <= control + 0.08"}
-    decision = cb.decide(rows, **question, missing={"score": "drop"})
+    decision = cb.decide(rows, **question, ranges={"score": (0, 1), "error": (0, 1)}, missing={"score": "drop"})
     assert (decision.stop, decision.verdict) == (True, "keep control")
 
 

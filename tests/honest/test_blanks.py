@@ -8,7 +8,12 @@ import pytest
 
 import cbai_opt as cb
 
-ROUTING = {"arm": "arm", "maximize": "score", "subject_to": "error <= 0.1", "ranges": {"score": (0, 10)}}
+ROUTING = {
+    "arm": "arm",
+    "maximize": "score",
+    "subject_to": "error <= 0.1",
+    "ranges": {"score": (0, 10), "error": (0, 1)},
+}
 
 
 def calls(**arms):

@@ -9,7 +9,7 @@ import cbai_opt as cb
 
 def log(rows=200, **more):
     """Arm a plainly beats b on y. Further columns are repeated to its length."""
-    columns = {"arm": ["a", "b"] * rows, "y": np.resize([1, 0, 1, 0, 1, 1, 0, 0], 2 * rows)}
+    columns = {"arm": ["a", "b"] * rows, "y": np.resize([1, 0, 1, 0, 1, 1, 0, 0], 2 * rows) == 1}
     return columns | {name: np.resize(values, 2 * rows) for name, values in more.items()}
 
 
@@ -21,25 +21,23 @@ def decide(columns, **options):
 @pytest.mark.parametrize(("value", "limit"), [(0, "c <= 0.3"), (1, "c >= 0.7")])
 def test_a_constant_column_stops_as_a_stated_one_but_is_not_proven(model, value, limit):
     question = {"subject_to": limit, "model": model}
-    guessed = decide(log(c=[value]), **question)
-    stated = decide(log(c=[value]), **question, ranges={"c": (0, 1)})
-    typed = decide(log(c=[bool(value)]), **question)
+    guessed = decide(log(300, c=[value]), **question)
+    stated = decide(log(300, c=[value]), **question, ranges={"c": (0, 1)})
+    typed = decide(log(300, c=[bool(value)]), **question)
     assert [each.guarantee for each in (guessed, stated, typed)] == ["approximate", "proven", "proven"]
     assert {(each.stop, each.evidence, each.threshold) for each in (guessed, typed)} == {
         (True, stated.evidence, stated.threshold)
     }
 
 
-@pytest.mark.parametrize(
-    ("later", "guarantee", "wait"), [([0], "approximate", 0), ([0, 0, 1], "proven", 0), ([0, 0, 7], "approximate", 300)]
-)
-def test_a_pilot_of_zeros_is_judged_again_by_later_rows(later, guarantee, wait, tmp_path):
+@pytest.mark.parametrize(("later", "ends"), [([0], "0:1"), ([0, 0, 1], "0:1"), ([0, 0, 7], "LOW:HIGH")])
+def test_a_pilot_of_zeros_is_never_proven_by_later_rows(later, ends, tmp_path):
     cb.Experiment(cb.from_data(log(c=[0]), arm="arm", maximize="y", subject_to="c <= 0.6")).save(tmp_path / "e.json")
     experiment = cb.Experiment.load(tmp_path / "e.json")
     experiment.tell(log(6, c=later))
     status = experiment.status()
-    assert (status.guarantee, status.instance._model.waits(0.05).tolist()) == (guarantee, [0, wait])
-    assert ("300 rows" in status.reason) == bool(wait)
+    assert (status.guarantee, status.instance._model.waits(0.05).tolist()) == ("approximate", [0, 300])
+    assert "300 rows" in status.reason and f"--range c={ends}" in status.reason
 
 
 def test_a_range_from_the_data_waits_for_a_tail():
@@ -155,7 +153,7 @@ def test_dependent_metrics_contradict_only_the_independent_model():
     rows = log()
     for model, guarantee in (("independent", "approximate"), ("nonparametric", "proven")):
         assert decide(rows | {"c": rows["y"]}, subject_to="c >= 0.1", model=model).guarantee == guarantee
-    apart = decide(log(c=[0, 0, 1]), subject_to="c >= 0.1", model="independent")
+    apart = decide(log(c=[False, False, True]), subject_to="c >= 0.1", model="independent")
     assert apart.guarantee == "proven"
     assert all(f"{who} are independent of one another" in str(apart) for who in ("arms", "an arm's metrics"))
 

@@ -16,7 +16,8 @@ DAILY = ROWS.groupby(["day", "arm"], as_index=False).agg(
     squares=("spend", lambda values: (values**2).sum()),
     variance=("spend", "var"),
 )
-MEANS = DAILY.assign(won=(DAILY.won / DAILY.n).round(4), spend=DAILY.spend / DAILY.n)
+MEANS = DAILY.assign(won=DAILY.won / DAILY.n, spend=DAILY.spend / DAILY.n)
+WON, BOTH = {"won": (0, 1)}, {"won": (0, 1), "failed": (0, 1)}
 
 
 def tally(rows, *columns):
@@ -46,20 +47,21 @@ def test_repeats_are_their_rows(options):
 @pytest.mark.parametrize(("table", "option"), [(DAILY, "sums_of"), (MEANS, "means_of")])
 @pytest.mark.parametrize("more", [{}, {"period": "day"}, {"model": "asymptotic"}])
 def test_counts_of_one_metric_are_their_rows(table, option, more):
-    decision = decide(table, maximize="won", **{option: "n"}, **more)
-    assert_same(decision, decide(ROWS, maximize="won", **more))
+    decision = decide(table, maximize="won", ranges=WON, **{option: "n"}, **more)
+    assert_same(decision, decide(ROWS, maximize="won", ranges=WON, **more))
     assert decision.stop and decision.guarantee == ("asymptotic" if more else "proven")
 
 
 def test_a_trillion_observations_are_not_expanded():
     table = {"arm": ["a", "b"], "n": [1e12, 1e12], "won": [1e11, 1.0001e11]}
-    assert decide(table, maximize="won", sums_of="n").best_arms == ("b",)
-    assert cb.forecast(cb.from_data(table, arm="arm", maximize="won", sums_of="n"), bootstrap=3).bootstrap_range
+    options = {"maximize": "won", "sums_of": "n", "ranges": WON}
+    assert decide(table, **options).best_arms == ("b",)
+    assert cb.forecast(cb.from_data(table, arm="arm", **options), bootstrap=3).bootstrap_range
 
 
 @pytest.mark.parametrize(("limit", "stops"), [(0.3, True), (0.205, False)])
 def test_counts_of_several_metrics_stay_proven(limit, stops):
-    options = {"maximize": "won", "subject_to": [f"failed <= {limit}"], "control": "a"}
+    options = {"maximize": "won", "subject_to": [f"failed <= {limit}"], "control": "a", "ranges": BOTH}
     decision, by_rows = decide(DAILY, sums_of="n", **options), decide(ROWS, **options)
     assert (decision.stop, decision.guarantee) == (stops, "proven")
     assert not any("metrics are independent" in assumption for assumption in decision.assumptions)
@@ -77,7 +79,7 @@ def test_counts_of_several_metrics_stay_proven(limit, stops):
     ],
 )
 def test_spreads_give_the_estimates_of_the_rows(table, options):
-    question = {"maximize": "spend", "subject_to": ["won >= 0.1"]}
+    question = {"maximize": "spend", "subject_to": ["won >= 0.1"], "ranges": WON}
     decision = decide(table, **question, **options)
     assert_same(decision, decide(ROWS, model="asymptotic", period=options.get("period"), **question))
     assert decision.stop and "skew was not checked" in str(decision)
@@ -87,7 +89,7 @@ def test_the_least_skew_of_a_positive_metric_holds_up_a_stop():
     table = {"arm": ["a", "b"], "n": [900, 900], "y": [9.0, 1.0], "v": [0.01, 400.0]}
     options = {"maximize": "y", "means_of": "n", "variance": {"y": "v"}}
     assert "skewed" in decide(table, **options).reason
-    assert decide(table, ranges={"y": (-1e3, 1e3)}, **options).stop
+    assert decide(table, ranges={"y": (-100, 100)}, **options).stop
 
 
 def test_sums_within_units_are_their_rows():
@@ -98,7 +100,8 @@ def test_sums_within_units_are_their_rows():
 
 def test_days_that_are_not_in_yet_hold_up_the_stop_until_they_are_explained():
     late = pd.concat([DAILY, pd.DataFrame({"day": 9, "arm": ["a", "b"], "n": 3000})])
-    for question in ({"maximize": "won"}, {"maximize": "won", "subject_to": ["failed <= 0.3"]}):
+    for question in ({"ranges": WON}, {"ranges": BOTH, "subject_to": ["failed <= 0.3"]}):
+        question["maximize"] = "won"
         held_up, expected = decide(late, sums_of="n", **question), decide(DAILY, sums_of="n", **question)
         assert not held_up.stop and "--missing won=drop" in held_up.reason
         np.testing.assert_allclose(held_up.means, expected.means)
@@ -108,7 +111,7 @@ def test_days_that_are_not_in_yet_hold_up_the_stop_until_they_are_explained():
 def test_an_arm_with_a_count_of_zero_holds_up_the_stop():
     table = {"arm": ["a", "b", "c"], "n": [900, 900, 0], "won": [100, 500, 0]}
     for options in ({}, {"model": "asymptotic"}):
-        decision = decide(table, maximize="won", sums_of="n", **options)
+        decision = decide(table, maximize="won", sums_of="n", ranges=WON, **options)
         assert not decision.stop and '"c" has no rows' in decision.reason
 
 
@@ -120,9 +123,12 @@ def test_an_arm_with_a_count_of_zero_holds_up_the_stop():
         ({"n": None}, {"sums_of": "n"}, "A blank .column 'n', row 2"),
         ({"n": 1e16}, {"repeats": "n"}, "column 'n', row 2.* right column"),
         ({"n": 0}, {"sums_of": "n"}, "column 'y', row 2.* sum over 0"),
-        ({"y": 11}, {"sums_of": "n"}, "11.0 .column 'y', row 2.* above n.* --squares"),
-        ({"y": 2.5}, {"sums_of": "n"}, "2.5 .column 'y', row 2.* --variance y=COLUMN"),
-        ({"y": 0.25}, {"means_of": "n"}, "0.25 .column 'y', row 2.* No count out of n"),
+        (
+            {"y": 11},
+            {"sums_of": "n", "ranges": {"y": (0, 1)}},
+            "11.0 .column 'y', row 2.* No n .* add up to it.* widen",
+        ),
+        ({"y": 1.5}, {"means_of": "n", "ranges": {"y": (0, 1)}}, "1.5 .column 'y', row 2.* widen"),
         ({"s": -1}, {"sums_of": "n", "variance": {"y": "s"}}, "-1.0 .column 's', row 2.* 0 or more"),
         ({"s": 0.05}, {"sums_of": "n", "squares": {"y": "s"}}, "column 's', row 2.* variance negative"),
         ({"s": None}, {"sums_of": "n", "squares": {"y": "s"}}, "A blank .column 's', row 2"),

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import tea_tasting as tt
-from cbai_opt._tables.logs.periods import ranks_in_time
 from hypothesis import given
 from hypothesis import strategies as st
 from made_up_logs import estimates, sessions
@@ -12,6 +11,7 @@ from scipy import stats
 
 from cbai_opt._tables.logs.estimates import estimates_of, least_third_cumulant, within_periods
 from cbai_opt._tables.logs.summary import Blocks, Moments
+from cbai_opt._tables.periods import periods_of
 
 ROWS = sessions()
 TOTALS = {name: (name, "sum") for name in ("spend", "views", "clicks")}
@@ -92,10 +92,17 @@ def test_periods_give_the_differences_of_a_regression():
         (["10", "-1", "2.5"], [2, 0, 1]),
         (["week-10", "week-2"], [1, 0]),
         (["2024-02-01", "2023-12-31"], [1, 0]),
+        (["2026/10/10", "2026/10/8", "2026-10-08 23:59", "2026-10-09T01:00:00Z"], [2, 0, 0, 1]),
+        (["13.1.2026", "2.1.2026", "1.12.2025"], [2, 1, 0]),
+        (["1/13/2026 9:30 AM", "1/2/2026", "12/1/2025"], [2, 1, 0]),
+        (["10/10/2026", "10/8/2026"], [1, 0]),
+        (["Sat, Jan 3, 2026", "31 December 2025", "4-Jan-26"], [1, 0, 2]),
+        (["2026-W10", "2026-W9", "2025-W52"], [2, 1, 0]),
+        (["2026.10", "2026.9"], [1, 0]),
         (["Mon", "Fri"], None),
         (["1/2/2024", "2/1/2024"], None),
     ],
 )
 def test_periods_have_an_order_only_where_it_is_plain(names, ranks):
-    found = ranks_in_time(names)
-    assert (found if found is None else found.tolist()) == ranks
+    found = periods_of((np.arange(len(names)), names))
+    assert (found.codes.tolist() if found.are_in_order else None) == ranks

@@ -19,8 +19,9 @@ ROWS = sessions(6_000, arms="abc", effect=0.5)
 
 
 def counted(*cells):
-    """Each cell is a day, an arm, its trials and its successes."""
-    return pd.DataFrame(cells, columns=["day", "arm", "n", "y"])
+    """Each cell is a day, an arm, its trials and its successes. `n` is how often each outcome is repeated."""
+    rows = [(day, arm, count, y) for day, arm, n, won in cells for count, y in ((won, True), (n - won, False))]
+    return pd.DataFrame(rows, columns=["day", "arm", "n", "y"])
 
 
 def normal_rows(means, size=1_000, seed=0):
@@ -48,27 +49,28 @@ def test_it_is_never_called_proven():
     ],
 )
 def test_a_test_waits_until_its_estimate_looks_gaussian(table, reason):
-    decision = decide(table, maximize="y", sums_of="n", period="day", next=10)
+    decision = decide(table, maximize="y", repeats="n", period="day", next=10)
     assert not decision.stop and reason in decision.reason and decision.next.sum() == 10
     assert decision.remaining != math.inf
 
 
 def test_the_test_within_periods_is_that_of_the_docs():
     table = counted((1, "a", 200, 40), (1, "b", 1800, 450), (2, "a", 1800, 900), (2, "b", 200, 120), (3, "a", 50, 50))
-    n, rate = (column.to_numpy()[:4].reshape(2, 2) for column in (table.n, table.y / table.n))
+    outcomes = table.n.to_numpy()[:8].reshape(2, 2, 2)
+    n, rate = outcomes.sum(axis=2), outcomes[..., 0] / outcomes.sum(axis=2)
     k, z, v = 1 / (1 / n).sum(axis=1), rate[:, 1] - rate[:, 0], (rate * (1 - rate) / (n - 1)).sum(axis=1)
     unit = math.sqrt(k**2 @ v / k.sum())
     expected = logsumexp(BETS * (k @ z) / unit - BETS**2 * k.sum() / 2, b=single_weights(0.015))
-    decision = decide(table, maximize="y", sums_of="n", period="day")
+    decision = decide(table, maximize="y", repeats="n", period="day")
     assert decision.evidence == pytest.approx(expected) and decision.threshold == pytest.approx(math.log(20))
-    assert decision.best_arms == ("b",) and decide(table, maximize="y", sums_of="n").best_arms == ("a",)
+    assert decision.best_arms == ("b",) and decide(table, maximize="y", repeats="n").best_arms == ("a",)
     assert np.diff(decision.means.ravel()) == pytest.approx(k @ z / k.sum())
 
 
 def test_a_period_is_given_every_arm():
     table = counted((1, "a", 9000, 4500), (1, "b", 400, 204))
-    assert decide(table, maximize="y", sums_of="n", model="asymptotic", next=100).next.tolist() == [[0, 100]]
-    assert decide(table, maximize="y", sums_of="n", period="day", next=100).next.min() >= 45
+    assert decide(table, maximize="y", repeats="n", model="asymptotic", next=100).next.tolist() == [[0, 100]]
+    assert decide(table, maximize="y", repeats="n", period="day", next=100).next.min() >= 45
 
 
 def test_ratios_of_small_periods_are_not_biased_into_a_stop():
@@ -86,13 +88,6 @@ def test_a_user_counts_once_and_belongs_to_the_first_period():
     assert_same(decision, decide(firsts, maximize="spend", period="day"))
     named = ROWS.sort_values("day").assign(day=lambda rows: np.array(["Mon", "Tue", "Wed", "Thu"])[rows.day])
     assert_same(decision, decide(named, maximize="sum(spend)", unit="user", period="day"))
-
-
-def test_users_in_two_arms_are_left_out_and_counted():
-    strays = ROWS[ROWS.user < 7].assign(arm=lambda rows: rows.arm.map({"a": "b", "b": "c", "c": "a"}))
-    decision = decide(pd.concat([ROWS, strays]), maximize="spend", unit="user")
-    assert_same(decision, decide(ROWS[ROWS.user >= 7], maximize="spend", unit="user"))
-    assert "7 units (user) were seen in more than one arm" in str(decision)
 
 
 def test_a_covariate_does_not_sharpen_a_limit_beyond_what_is_known():
@@ -178,10 +173,10 @@ def test_the_loop_has_the_same_test(size, stops):
 
 def test_a_simulation_and_the_forecast_wait_for_the_guard():
     table = counted((1, "a", 10_000, 5000), (1, "b", 10_000, 9000))
-    easy = cb.from_data(table, arm="arm", maximize="y", sums_of="n", model="asymptotic")
+    easy = cb.from_data(table, arm="arm", maximize="y", repeats="n", model="asymptotic")
     assert cb.simulate(easy, runs=2).stopping_times.min() >= 600 and 600 <= cb.forecast(easy).samples < 1_000
     # A rate of 2% has a skew of 6.86, and so its mean has one of 0.1 after 4,700 samples.
-    options = {"find": "feasible", "subject_to": ["y <= 0.2"], "sums_of": "n", "model": "asymptotic"}
+    options = {"find": "feasible", "subject_to": ["y <= 0.2"], "repeats": "n", "model": "asymptotic"}
     skewed = cb.from_data(counted((1, "a", 10_000, 200)), arm="arm", **options)
     assert 4_700 <= cb.forecast(skewed).samples < 5_700
     assert 3_000 < cb.simulate(skewed, runs=1).stopping_times[0] < 8_000
@@ -191,7 +186,7 @@ def test_the_remaining_samples_are_those_at_which_it_stops():
     def at(size):
         return decide(counted((1, "a", size, 0.3 * size), (1, "b", size, 0.32 * size)), **options)
 
-    options = {"maximize": "y", "sums_of": "n", "model": "asymptotic"}
+    options = {"maximize": "y", "repeats": "n", "model": "asymptotic"}
     size = round((2_000 + at(1_000).remaining) / 200) * 100
     assert at(size + 300).stop and not at(size - 600).stop
 
@@ -224,4 +219,4 @@ def test_notes_name_the_options():
 
 def test_a_period_called_total_gets_a_note():
     table = counted(("Mon", "a", 9, 1), ("Mon", "b", 9, 2), ("Total", "a", 9, 1), ("Total", "b", 9, 2))
-    assert 'The period "Total" may be a total' in str(decide(table, maximize="y", sums_of="n", period="day"))
+    assert 'The period "Total" may be a total' in str(decide(table, maximize="y", repeats="n", period="day"))

@@ -94,7 +94,7 @@ def test_more_arms_widen_the_intervals_of_a_leader_more_than_those_of_a_control(
 
 @pytest.mark.parametrize(("old", "new"), [((1, 0), (1, 1)), ((50, 0), (50, 0)), ((50, 50), (50, 50)), ((3, 1), (9, 0))])
 def test_degenerate_rates(old, new):
-    (interval,) = decided(rates(old=old, new=new), control="old").intervals
+    (interval,) = decided(rates(old=old, new=new), control="old", ranges={"y": (0, 1)}).intervals
     assert -1 <= interval.low <= interval.difference <= interval.high <= 1
     assert interval.low < interval.high
     assert interval.lift is None or -1 <= interval.lift_low <= interval.lift <= interval.lift_high

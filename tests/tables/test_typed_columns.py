@@ -150,12 +150,12 @@ def test_the_intervals_of_sql_are_durations():
 @pytest.mark.parametrize(
     ("data", "expected"),
     [
-        ({"arm": [1.0, 2.5]}, ["1.0", "2.5"]),
+        ({"arm": [1.0, 2.5]}, ["1", "2.5"]),
         ({"arm": [1, 2.5, 2**70]}, ["1", "2.5", str(2**70)]),
-        (pd.DataFrame({"arm": [1.0, 2.5]}), ["1.0", "2.5"]),
+        (pd.DataFrame({"arm": [1.0, 2.5]}), ["1", "2.5"]),
         (pl.DataFrame({"arm": [1.0, 2.5]}), ["1", "2.5"]),
-        (pd.DataFrame({"arm": pd.Categorical([True, False])}), ["true", "false"]),
+        (pd.DataFrame({"arm": pd.Categorical([True, False])}), ["True", "False"]),
     ],
 )
-def test_names_stay_as_saved_experiments_know_them(data, expected):
+def test_a_name_has_one_spelling_in_every_library(data, expected):
     assert labels_of(data) == expected

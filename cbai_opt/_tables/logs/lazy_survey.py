@@ -8,7 +8,7 @@ import numpy as np
 from ..._checks import LARGEST_MAGNITUDE, Flags, Floats, Integers
 from ..._errors import InputError
 from ..columns import range_of
-from ..labels import Coded, code_labels, spellings_of
+from ..labels import Coded, as_names, code_labels, spellings_of
 from ..names import NULL_WORDS, WHOLE_FLOAT
 from ..periods import periods_of
 from ..recipe import Recipe
@@ -56,9 +56,11 @@ class LazySurvey:
         self.found = found = _query(log, recipe, self._keys, more)
         if not len(found):
             raise InputError(no_value(source, recipe.metric_columns[0]))
-        self._coded = {key: code_labels([spellings_of(found[key], key == "period")], True) for key in self._keys}
-        self._periods = periods_of(self._coded["period"]) if "period" in self._coded else None
-        if self._periods is not None:
+        named = [key for key in self._keys if key != "period"]
+        self._coded = {key: as_names(code_labels([spellings_of(found[key])], ordered=True)) for key in named}
+        self._periods = None
+        if "period" in self._keys:
+            self._periods = periods_of(code_labels([spellings_of(found["period"], by_day=True)], ordered=False))
             self._coded["period"] = self._periods.codes, list(self._periods.names)
         flat_arms, arms, tasks = flat_arms_of(self._coded, recipe)
         self._kept, self._arms = flat_arms >= 0, arms
