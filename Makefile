@@ -45,6 +45,7 @@ studies: $(VENV)/.dev  ## Error rates, forecasts and certificates, as in docs/me
 	$(BIN)/python benchmarks/studies.py
 	$(BIN)/python benchmarks/questions.py certificates errors
 	$(BIN)/python benchmarks/proven.py
+	$(BIN)/python benchmarks/defaults.py
 	$(BIN)/python benchmarks/logs.py
 	$(BIN)/python benchmarks/verdicts.py
 	$(BIN)/python benchmarks/evaluations.py --only savings errors

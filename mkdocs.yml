@@ -37,6 +37,7 @@ nav:
       - papers.md
       - measurements.md
       - performance.md
+  - CHANGELOG.md
   - extending.md
 
 validation:
