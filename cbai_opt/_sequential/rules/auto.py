@@ -10,7 +10,7 @@ from ..._models.interface import Kernel
 from ..._models.measuring import closest
 from ..._terms.interface import NO_ARM, NO_HUB, hub
 from ..state import NO_CELL, Settings, State, argmin, least_sampled, stride_of
-from .common import share_out
+from .common import TIE, share_out
 
 _STUCK_EVIDENCE = 0.1  # Over the weakest term's evidence, this is the floor's share of an equal split,
 _MOST_FLOOR = 0.15  # up to this.
@@ -75,11 +75,11 @@ def auto(kernel: Kernel, state: State, settings: Settings) -> int:
     if settings.pairwise and leader != NO_ARM:
         shared = cell_of(layout, task, leader, 0)
         shared_part = min(state.gains[shared] * state.counts[shared] / value, 1.0)
-    best, rate = NO_CELL, 0.0
+    best, to_beat = NO_CELL, 0.0
     for entry in range(size):
         cell = cell_at(layout, out.spots[entry])
-        if cell != shared and state.gains[cell] > rate * state.costs[cell]:
-            best, rate = cell, float(state.gains[cell] / state.costs[cell])
+        if cell != shared and state.gains[cell] > to_beat * state.costs[cell]:
+            best, to_beat = cell, float(state.gains[cell] / state.costs[cell]) * (1 + TIE)
         state.gains[cell] = 0.0
 
     if best == NO_CELL:

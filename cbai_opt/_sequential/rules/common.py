@@ -12,6 +12,9 @@ from ..._terms.interface import load_term
 from ..state import NO_CELL, Settings, State, argmin, least_sampled, stride_of
 
 NEEDS_PYTHON = -1  # In place of a cell: the rule's recipe has to serve it first, as with weights to track.
+# Cells that are this close, as a share, are tied, and the first is taken. Symmetric cells tie often, and otherwise
+# the last bits of a solver's answer, which differ from machine to machine, would choose between them.
+TIE = 1e-9
 
 
 @dispatched
@@ -81,13 +84,14 @@ def track(state: State, settings: Settings) -> int:
         mass += state.target[cell]
     if not 0 < mass < np.inf:
         return least_sampled(state)
-    best, lag, scale = 0, -np.inf, state.clock.total[0] / mass
+    best, to_beat = 0, -np.inf
+    scale, margin = state.clock.total[0] / mass, TIE * state.clock.total[0]
     for cell in range(state.target.size):
         behind = scale * state.target[cell] - state.counts[cell]
         if settings.cumulative:
             behind = state.credit[cell] + state.target[cell] / mass
-        if behind > lag and state.is_open[cell]:
-            best, lag = cell, behind
+        if behind > to_beat and state.is_open[cell]:
+            best, to_beat = cell, behind + margin
     if settings.cumulative:
         size = stride_of(state, settings, best)
         for cell in range(state.target.size):
@@ -98,7 +102,7 @@ def track(state: State, settings: Settings) -> int:
 @compiled
 def share_out(state: State, settings: Settings, task: int, slot: int, cells: tuple[int, int], share: float) -> int:
     """One of two cells, so that in the long run the first gets this share of the term's samples."""
-    first = state.term_credit[task, slot] + share >= 0.5
+    first = state.term_credit[task, slot] + share >= 0.5 - TIE
     cell = cells[0] if first else cells[1]
     state.term_credit[task, slot] += (share - first) * stride_of(state, settings, cell)
     return cell

@@ -13,7 +13,7 @@ from ..._models.interface import Kernel, prepare
 from ..._models.measuring import closest
 from ..._records import record
 from ..state import Settings, State, argmin
-from .common import choose, falls_back
+from .common import TIE, choose, falls_back
 
 _MOST_TERMS = 32
 _ROUNDING = 1e-12  # An entry of the tableau is negative only if it is below minus this.
@@ -66,7 +66,7 @@ def _next_pivot(tableau: Floats, rows: int, right_side: int) -> tuple[int, int]:
         for column in range(right_side):
             if tableau[leaving, column] < -_ROUNDING:
                 ratio = tableau[rows, column] / -tableau[leaving, column]
-                if ratio < least:
+                if ratio < least - TIE:
                     entering, least = column, ratio
     return leaving, entering
 
@@ -104,7 +104,8 @@ def _direction(rule: FrankWolfe, kernel: Kernel, state: State, settings: Setting
     cells, out, tableau = state.counts.size, state.work, rule.tableau
     fill_values(state.terms, kernel, state.target, out, rule.values)
     # A term is nearly least if it is within t^-0.9 / cells of the least. Each gives the game a row: its gradient.
-    ceiling = rule.flat_values[argmin(rule.flat_values)] + state.clock.total[0] ** -0.9 / settings.cells
+    least = rule.flat_values[argmin(rule.flat_values)]
+    ceiling = least + state.clock.total[0] ** -0.9 / settings.cells
     rows, largest = 0, 0.0
     while rows < rule.basis.size:
         index = argmin(rule.flat_values)
@@ -122,7 +123,7 @@ def _direction(rule: FrankWolfe, kernel: Kernel, state: State, settings: Setting
         rows += 1
     for task in range(state.least_scores.size):
         prepare(kernel, state.counts, task)  # Back from the target to the true counts.
-    if not 0 < largest < np.inf:
+    if not TIE * least < largest < np.inf:  # At the optimum the gradient is flat, but for rounding.
         return False
     for row in range(rows):
         for cell in range(cells):
@@ -140,13 +141,13 @@ def _choose(rule: FrankWolfe, kernel: Kernel, state: State, settings: Settings) 
     explores = math.sqrt(math.ceil(total / settings.cells)) % 1 == 0 or falls_back(state, settings)
     directed = not explores and _direction(rule, kernel, state, settings)
     step = max(1.0, settings.stride * total / settings.cells)
-    best, lag = 0, -1.0
+    best, to_beat = 0, -1.0
     for cell in range(state.counts.size):
         if state.is_open[cell]:
             aim = state.gains[cell] if directed else 1 / settings.cells
             state.target[cell] += (aim - state.target[cell]) * step / (total + step)
-            if state.target[cell] / state.counts[cell] > lag:
-                best, lag = cell, state.target[cell] / state.counts[cell]
+            if state.target[cell] / state.counts[cell] > to_beat:
+                best, to_beat = cell, state.target[cell] / state.counts[cell] * (1 + TIE)
     return best
 
 

@@ -18,7 +18,7 @@ from ..._terms.interface import NO_ARM, has_term
 from ..._terms.star import gap
 from ..state import Settings, State, argmin, least_sampled
 from ..stopping import heuristic_threshold
-from .common import choose
+from .common import TIE, choose
 
 
 @record
@@ -52,7 +52,7 @@ def _choose(rule: LinGapE, kernel: LinearKernel, state: State, settings: Setting
     if rival == NO_ARM:
         return least_sampled(state)
     star_contrast(kernel, star, task, rival, 0)
-    chosen, most = rival, 0.0
+    chosen, to_beat = rival, 0.0
     for arm in range(star.arms):
         if not kernel.layout.available[task, arm]:
             continue
@@ -61,8 +61,8 @@ def _choose(rule: LinGapE, kernel: LinearKernel, state: State, settings: Setting
         # By Sherman and Morrison's formula, one more sample takes this much off the gap's variance.
         covariance, sd = along(kernel, task, arm, kernel.solved[0]), kernel.sds[task, arm, 0]
         shrinkage = covariance * covariance / (sd * sd + whiten(kernel, task, 0, rule.features))
-        if shrinkage > most:
-            chosen, most = arm, shrinkage
+        if shrinkage > to_beat:
+            chosen, to_beat = arm, shrinkage * (1 + TIE)
     return cell_of(kernel.layout, task, chosen, 0)
 
 
