@@ -15,6 +15,7 @@ import numpy as np
 from scipy.optimize import brentq, minimize
 
 RHO, HOTELLING_RHO, WHOLE_SHARE = 50, 8, 0.1
+STEP = 1e-3
 
 
 class Row(NamedTuple):
@@ -39,7 +40,9 @@ def least_cost(cost, start, means_of, rows, bounds=None, equalities=()):
     at_zero = slacks(0 * start)
     slopes = np.column_stack([slacks(unit) - at_zero for unit in np.eye(len(start))])  # The means are linear in x.
     constraints = [{"type": "ineq", "fun": slacks, "jac": lambda x: slopes}, *equalities]
-    scale = 1e-3  # SLSQP's first steps suppose a curvature near 1.
+    # SLSQP supposes a curvature near 1, and its tolerance is absolute. At a larger scale the cost's rounding exceeds
+    # that tolerance, and the search wanders off the constraints. The cost is zero at the start.
+    scale = STEP**2 / max(cost(start + step) + cost(start - step) for step in STEP * np.eye(len(start)))
     result = minimize(
         lambda x: scale * cost(x),
         start,
