@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test mutations oldest lint docs wheel bench papers studies notebooks
+.PHONY: demo test mutations oldest kernels lint docs wheel bench papers studies notebooks
 
 demo: $(VENV)/.core  ## Solve a bundled instance.
 	$(BIN)/cbai-opt solve example:risk-gaussian
@@ -15,6 +15,9 @@ mutations: $(VENV)/.dev  ## Check that the tests fail when the stopping rule is 
 
 oldest:  ## Run the tests with every dependency at its lower bound. TESTS may name some of them.
 	$(PYTHON) tests/oldest.py $(VENV)/oldest $(TESTS)
+
+kernels: $(VENV)/.dev  ## Run the tests that rounding could move under several OpenBLAS kernels. TESTS may name others.
+	$(BIN)/python tests/kernels.py $(TESTS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
