@@ -21,6 +21,7 @@ def solve(
     import cbai_opt as cb
 
     from .._checks import probability
+    from .._solvers.bound import bound_kind
 
     probability(delta, "--delta")
     solution = cb.solve(instance, method=method)
@@ -31,6 +32,11 @@ def solve(
         from .._explore.plots import save_plot
 
         save_plot(solution, plot)
-    extra = {"delta": delta, "lower_bound": solution.lower_bound(delta), "forecast": outlook and outlook.to_dict()}
+    extra = {
+        "delta": delta,
+        "lower_bound": solution.lower_bound(delta),
+        "lower_bound_kind": bound_kind(instance).name,
+        "forecast": outlook and outlook.to_dict(),
+    }
     report = solution._report(delta, outlook._blocks() if outlook else ())
     o.show(as_json, lambda: solution.to_dict() | extra, report)

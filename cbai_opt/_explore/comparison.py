@@ -12,6 +12,7 @@ from .._instance import Instance
 from .._report import latex
 from .._report.arms import description, heading
 from .._sequential.simulation import Simulation
+from .._solvers.bound import bound_kind
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -48,7 +49,7 @@ class Comparison(Result):
 
     @property
     def lower_bounds(self) -> tuple[float, ...]:
-        """For each delta, the least mean number of samples, or else cost, that any correct strategy can have."""
+        """`Solution.lower_bound` at each delta. Where several answers are correct, a strategy may take less."""
         return tuple(simulation.lower_bound for simulation in self.simulations[0])
 
     def _cells(self) -> Iterator[tuple[str, Simulation]]:
@@ -58,7 +59,7 @@ class Comparison(Result):
 
     @property
     def _bound_title(self) -> str:
-        return "lower bound" if self.instance.sample_cost is None else "lower bound on the cost"
+        return bound_kind(self.instance).name + ("" if self.instance.sample_cost is None else " on the cost")
 
     @property
     def _method(self) -> str:
@@ -76,7 +77,8 @@ class Comparison(Result):
 
     def to_dict(self) -> dict[str, Any]:
         threshold = self.simulations[0][0].threshold
-        return plain({"rows": self.to_dicts(), "threshold": threshold} | description(self.instance))
+        content = {"rows": self.to_dicts(), "threshold": threshold, "lower_bound_kind": bound_kind(self.instance).name}
+        return plain(content | description(self.instance))
 
     def to_latex(self) -> str:
         """A `tabular` that needs no package: a row for each rule, and its samples and errors at each delta."""
@@ -94,7 +96,8 @@ class Comparison(Result):
         bounds = [self._bound_title.capitalize()]
         for bound in self.lower_bounds:
             bounds += [_rounded(bound) if bound < math.inf else r"$\infty$", ""]
-        comment = f"% Mean and standard error over {self._method}\n"
+        notes = (f"Mean and standard error over {self._method}", *bound_kind(self.instance).caveats)
+        comment = "".join(f"% {note}\n" for note in notes)
         return comment + latex.tabular("l" + "rr" * len(self.deltas), [header, body, [bounds]])
 
     def plot(self, kind: str = "times", ax: Axes | None = None, delta: float | None = None) -> Axes:
@@ -113,6 +116,7 @@ class Comparison(Result):
             if has_costs:
                 rows[-1].append(_rounded(each.mean_cost))
         yield Table([*header, "mean cost"] if has_costs else header, rows, keys=2)
+        yield from bound_kind(self.instance).caveats
         yield from heading(self.instance)
         yield f"Means and standard errors over {self._method}"
         if any(simulation.undecided for _, simulation in self._cells()):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .._errors import InputError, one_of
+from .._solvers.bound import bound_kind
 from .comparison import Comparison
 from .drawing import COLOURS, axes_for, literal, styles
 
@@ -39,7 +40,8 @@ def _draw_boxes(comparison: Comparison, column: int, ax: Axes) -> None:
     if len(labels) > _MOST_UPRIGHT_NAMES:
         ax.tick_params(axis="x", labelrotation=30)
     if _has_bound(comparison):
-        ax.axhline(comparison.lower_bounds[column], color="0.45", linestyle=":", label="lower bound on the mean")
+        label = bound_kind(comparison.instance).legend
+        ax.axhline(comparison.lower_bounds[column], color="0.45", linestyle=":", label=label)
         ax.legend(frameon=False, fontsize="small")
     ax.set_ylabel(f"samples to stop at δ = {comparison.deltas[column]:g} (triangles: means)")
     ax.set_ylim(bottom=0)
@@ -57,7 +59,7 @@ def _draw_means(comparison: Comparison, ax: Axes) -> None:
     lines = []
     if _has_bound(comparison):
         lines = ax.plot(levels, np.array(comparison.lower_bounds)[order], color="0.45", linestyle=":", marker="_")
-        labels.append("lower bound")
+        labels.append(bound_kind(comparison.instance).legend)
     ax.legend([*handles, *lines], labels, frameon=False, fontsize="small")
     ax.set(xlabel="ln(1 / δ)", ylabel="mean samples to stop, with standard error")
     ax.set_ylim(bottom=0)

@@ -16,6 +16,7 @@ from .._sequential.paired.status import PairedStatus
 from .._sequential.simulation import Simulation, Trace
 from .._sequential.status import Status
 from .._sequential.strategy import PROVEN_THRESHOLDS
+from .._solvers.bound import bound_kind
 from .._solvers.solution import Solution
 from .._solvers.solve import solve
 from .arms_plot import MOST_NAMES, draw_arms
@@ -60,7 +61,8 @@ def _draw_times(simulations: Sequence[Simulation], ax: Axes) -> None:
             label += f" ({simulation.threshold}, unproven)"
         ax.step(times, np.arange(1, len(times) + 1) / simulation.runs, where="post", label=label, **style)
     if 0 < simulations[0].lower_bound < np.inf and simulations[0].instance.sample_cost is None:
-        ax.axvline(simulations[0].lower_bound, color="0.45", linestyle=":", label="lower bound on the mean")
+        label = bound_kind(simulations[0].instance).legend
+        ax.axvline(simulations[0].lower_bound, color="0.45", linestyle=":", label=label)
     ax.set(xlabel="samples", ylabel="share of runs that have stopped", ylim=(0, 1.02))
     ax.set_xlim(left=0)
     ax.legend(frameon=False, fontsize="small", loc="lower right")

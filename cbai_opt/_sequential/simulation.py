@@ -14,6 +14,7 @@ from .._instance import Instance
 from .._models.asymptotic import ASYMPTOTIC
 from .._questions.inquiry import Answers
 from .._report.arms import arm_table, description, heading, share_columns
+from .._solvers.bound import bound_kind
 from .strategy import PROVEN_THRESHOLDS, describe_guarantee
 
 _LEVELS = (0.1, 0.5, 0.9, 0.99)
@@ -54,7 +55,7 @@ class Simulation(Result):
     delta: float
     guarantee: str
     assumptions: tuple[str, ...]
-    lower_bound: float
+    lower_bound: float  # As `Solution.lower_bound`. Where several answers are correct, a strategy may take less.
     mean_cost: float  # The mean stopping time, unless there is a sample_cost.
     trace: Trace | None
 
@@ -110,7 +111,9 @@ class Simulation(Result):
         if instance.sample_cost is not None:
             yield f"Mean cost: {figure(self.mean_cost)}"
         if not math.isnan(self.ratio_to_lower_bound):
-            yield f"That is {self.ratio_to_lower_bound:.3g} times the lower bound of {figure(self.lower_bound)}."
+            kind = bound_kind(instance)
+            yield f"That is {self.ratio_to_lower_bound:.3g} times the {kind.name} of {figure(self.lower_bound)}."
+            yield from kind.caveats
         yield f"Samples of one run: median {self.quantiles[0.5]:,.0f}, 90th percentile {self.quantiles[0.9]:,.0f}"
         yield f"Wrong answers: {self.error_rate:.2%} (95% interval {low:.2%} to {high:.2%})"
         if self.undecided:
@@ -146,5 +149,6 @@ class Simulation(Result):
             *("rule", "threshold", "delta", "guarantee", "assumptions"),
         )
         content = {key: getattr(self, key) for key in keys} | description(self.instance)
+        content["lower_bound_kind"] = bound_kind(self.instance).name
         content["quantiles"] = {str(level): value for level, value in self.quantiles.items()}
         return plain(content | ({} if self.trace is None else {"trace": self.trace.to_dict()}))

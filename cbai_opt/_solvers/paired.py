@@ -13,7 +13,7 @@ import numpy as np
 
 from .._checks import Floats
 from .._claims import Inequality, all_of
-from .._display import Table, figure
+from .._display import Table
 from .._instance import Instance
 from .._models.nonparametric.metrics import Nonparametric
 from .._questions.terms import ListedTerm, Term
@@ -97,10 +97,7 @@ class PairedSolution(Solution):
                 proof = f"NOT CERTIFIED: between {low:.8g} and {high:.8g}"
             yield f"Characteristic time H* of the paired design: {self.characteristic_time:.8g} ({proof})"
             yield f"Hardest to rule out: {self.bottleneck}."
-            yield (
-                f"At delta {delta:g}, tests of contrasts need at least {figure(self.lower_bound(delta))} evaluations "
-                "on average. This is a bound, not a budget: real tests take several times as many."
-            )
+            yield from self._bound_in_words(delta, "evaluations, for tests of contrasts")
             yield f"Running every arm on every item would need {self.equal_split_ratio:.3g} times as much."
         yield (
             "That is for items like these. An answer for this benchmark alone never costs more than its full grid, "

@@ -26,6 +26,7 @@ from .._report.arms import (
     share_columns,
 )
 from .._terms.interface import Terms
+from .bound import NO_BOUND, bound_kind
 from .certificate import PROMISED_WIDTH, Plan
 from .purposes import purposes
 
@@ -122,6 +123,9 @@ class Solution(Result):
     def lower_bound(self, delta: float) -> float:
         """H* kl(delta, 1 - delta): no method that errs at most delta averages fewer samples (or less cost).
 
+        That holds where one answer is correct. Where several are, as under a tolerance, it holds only as delta goes
+        to 0. It is no bound if H* is then that of the exact answer, as for a set of arms. The report says which.
+
         Args:
             delta: The allowed chance of a wrong answer.
 
@@ -193,19 +197,23 @@ class Solution(Result):
         else:
             yield f"Characteristic cost: {self.characteristic_cost:.8g} ({proof}; {self.method} method)"
             yield f"Characteristic time of that plan: {self.characteristic_time:.8g}"
-        if instance._measures.is_tolerant and not instance._times_easiest_answer:
-            yield "That is for the exact answer. Another one within the tolerances may take less."
         if self.bottleneck is not None:
             where = f" in task {self.bottleneck.task}" if len(instance.tasks) > 1 else ""
             yield f"Hardest to rule out{where}: {self.bottleneck}."
-        unit = "samples" if instance.sample_cost is None else "in cost"
-        kind = "Lower bound" if instance._inquiry.has_one_answer else "Asymptotic lower bound"
-        yield f"{kind} at delta {delta:g}: {figure(self.lower_bound(delta))} {unit}."
-        yield "This is a bound, not a budget: real tests take several times as many."
+        yield from self._bound_in_words(delta, "samples" if instance.sample_cost is None else "in cost")
         ratio = self.equal_split_ratio
         yield f"An equal split would need {ratio:.3g} times as much."
         if 1 - 1e-9 <= ratio < 1.05:
             yield "Adapting the split gains next to nothing here."
+
+    def _bound_in_words(self, delta: float, unit: str) -> Iterator[str]:
+        kind = bound_kind(self.instance)
+        yield f"{kind.name.capitalize()} at delta {delta:g}: {figure(self.lower_bound(delta))} {unit}."
+        yield from kind.caveats
+        if kind is NO_BOUND:
+            yield "Nor is it a budget: real tests can take several times as many."
+        else:
+            yield "This is a bound, not a budget: real tests take several times as many."
 
     def _blocks(self) -> Iterator[str | Table]:
         return self._report(0.05)
