@@ -10,7 +10,7 @@ _RULES = (
     "auto, track-and-stop, seqsr, asr, fwsr, uniform, oracle, top-two, racing, lucb, t3c, eb-tc, gradient-ascent, "
     "lingape, elimination or unconstrained."
 )
-_EQUAL_SPLIT_KEYS = ("mean_stopping_time", "standard_error", "quantiles", "undecided")
+_EQUAL_SPLIT_KEYS = ("mean_stopping_time", "standard_error", "quantiles", "undecided", "wrong_leaders")
 
 
 @with_table_flags

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _ROW_KEYS = (
     *("delta", "mean_stopping_time", "standard_error", "error_rate", "error_interval"),
-    *("undecided", "runs", "mean_cost", "lower_bound", "guarantee"),
+    *("undecided", "wrong_leaders", "runs", "mean_cost", "lower_bound", "guarantee"),
 )
 
 
@@ -107,17 +107,21 @@ class Comparison(Result):
         return draw_comparison(self, kind, ax, delta)
 
     def _blocks(self) -> Iterator[str | Table]:
-        header = ["rule", "delta", "mean samples", "errors", "undecided", self._bound_title]
-        has_costs = self.instance.sample_cost is not None
+        has_undecided = any(simulation.undecided for _, simulation in self._cells())
         rows = []
         for rule, each in self._cells():
-            samples, errors = _mean_with_error(each, ">= ", " +/- "), f"{each.error_rate:.1%}"
-            rows.append([rule, f"{each.delta:g}", samples, errors, each.undecided, _rounded(each.lower_bound)])
-            if has_costs:
-                rows[-1].append(_rounded(each.mean_cost))
-        yield Table([*header, "mean cost"] if has_costs else header, rows, keys=2)
+            row = {"rule": rule, "delta": f"{each.delta:g}", "mean samples": _mean_with_error(each, ">= ", " +/- ")}
+            row |= {"errors": f"{each.error_rate:.1%}", "undecided": f"{each.undecided:,}"}
+            if has_undecided:
+                row["wrong leaders"] = f"{each.wrong_leaders:.1%}" if each.undecided else ""
+            row[self._bound_title] = _rounded(each.lower_bound)
+            if self.instance.sample_cost is not None:
+                row["mean cost"] = _rounded(each.mean_cost)
+            rows.append(row)
+        yield Table(list(rows[0]), [list(row.values()) for row in rows], keys=2)
         yield from bound_kind(self.instance).caveats
         yield from heading(self.instance)
         yield f"Means and standard errors over {self._method}"
-        if any(simulation.undecided for _, simulation in self._cells()):
+        if has_undecided:
             yield "An undecided run counts with the cap, so a mean marked >= is too low. Raise the cap."
+            yield "Wrong leaders are the share of the undecided runs that led with a wrong answer at the cap."

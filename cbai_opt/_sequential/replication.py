@@ -10,14 +10,11 @@ from .. import _checks as checks
 from .._checks import Floats
 from .._instance import Instance
 from .._models.base import Model
-from .._questions.inquiry import Answers
 from .confirm import run_to_a_confirmed_stop
 from .learner import Learner, Sampler
 from .rules.own import Rule, RuleState
-from .simulation import Trace
+from .simulation import Run, Trace
 from .strategy import Strategy
-
-Run = tuple[int, bool, Answers, Floats]  # Samples, whether it stopped, the answers, and the counts.
 
 
 class _Following(Rule):
@@ -75,7 +72,7 @@ class Replication:
         if watch is not None:
             learner.settings = learner.settings._replace(exact_scores=True)
         stopped = run_to_a_confirmed_stop(learner, self.max_samples, sampler, watch)
-        return learner.samples, stopped, learner.answers, learner.counts
+        return stopped, learner.answers, learner.counts
 
     def __call__(self, numbers: Sequence[int]) -> list[Run]:
         problems: dict[Any, Any] = {}

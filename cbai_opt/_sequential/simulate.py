@@ -147,26 +147,17 @@ def simulate(
     )
 
     outcomes = map_batches(replication, range(runs), n_jobs, "Simulating")
-    times, stopped, answers, counts = (np.array(column) for column in zip(*outcomes, strict=True))
-    distinct = {tuple(each.tolist()): each for each in answers}
-    verdicts = {key: instance._inquiry.are_correct(each, instance._model.means) for key, each in distinct.items()}
-    right = np.array([verdicts[tuple(each.tolist())] for each in answers])
     guarantee = strategy.guarantee(instance)
     if guarantee == "proven" and stopped_as is not instance:  # The proof is for the assumed model.
         guarantee = "approximate"
-    return Simulation(
+    return Simulation._of_runs(
         instance,
-        stopping_times=checks.frozen(times),
-        decided=checks.frozen(stopped),
-        wrong=checks.frozen(stopped & ~right),
-        _answers=answers,
-        shares=checks.frozen(counts.sum(axis=0) / counts.sum()),
+        outcomes,
         rule=strategy.rule_name,
         threshold=strategy.threshold_name,
         delta=strategy.delta,
         guarantee=guarantee,
         assumptions=strategy.assumptions(stopped_as),
         lower_bound=solve(instance, method="direct").lower_bound(strategy.delta),
-        mean_cost=float(counts.reshape(runs, -1).mean(axis=0) @ instance._design.costs),
         trace=replication.trace() if trace else None,
     )

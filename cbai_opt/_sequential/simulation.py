@@ -1,14 +1,14 @@
 """What `simulate` returns."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy.special import betaincinv
 
-from .._checks import Flags, Floats, Integers
+from .._checks import Flags, Floats, Integers, frozen
 from .._display import Result, Table, figure, plain
 from .._instance import Instance
 from .._models.asymptotic import ASYMPTOTIC
@@ -18,6 +18,8 @@ from .._solvers.bound import bound_kind
 from .strategy import PROVEN_THRESHOLDS, describe_guarantee
 
 _LEVELS = (0.1, 0.5, 0.9, 0.99)
+
+Run = tuple[bool, Answers, Floats | Integers]  # Whether it stopped, its leading answers at the end, and its counts.
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -42,12 +44,16 @@ class Trace(Result):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Simulation(Result):
-    """The runs of one strategy. An undecided run counts with `max_samples`, and is not an error."""
+    """The runs of one strategy. An undecided run counts with `max_samples`, and is not an error.
+
+    `wrong_leaders` is the share of the undecided runs whose leading answer at the cap is wrong, or 0 if there are none.
+    """
 
     instance: Instance
     stopping_times: Integers
     decided: Flags
     wrong: Flags
+    wrong_leaders: float
     _answers: Answers  # [run, task]
     shares: Floats  # Of all the runs' samples, in the weights' shape.
     rule: str
@@ -58,6 +64,26 @@ class Simulation(Result):
     lower_bound: float  # As `Solution.lower_bound`. Where several answers are correct, a strategy may take less.
     mean_cost: float  # The mean stopping time, unless there is a sample_cost.
     trace: Trace | None
+
+    @classmethod
+    def _of_runs(cls, instance: Instance, runs: Sequence[Run], **other_fields: Any) -> "Simulation":
+        """Judge the runs by the instance's true means."""
+        stopped, answers, counts = (np.array(column) for column in zip(*runs, strict=True))
+        distinct = {tuple(each.tolist()): each for each in answers}
+        verdicts = {key: instance._inquiry.are_correct(each, instance._model.means) for key, each in distinct.items()}
+        is_wrong = np.array([not verdicts[tuple(each.tolist())] for each in answers])
+        by_cell = counts.reshape(len(runs), -1)
+        return cls(
+            instance,
+            stopping_times=frozen(by_cell.sum(axis=1).astype(np.int64)),
+            decided=frozen(stopped),
+            wrong=frozen(stopped & is_wrong),
+            wrong_leaders=0.0 if stopped.all() else float(is_wrong[~stopped].mean()),
+            _answers=answers,
+            shares=frozen(counts.sum(axis=0) / max(counts.sum(), 1)),
+            mean_cost=float(by_cell.mean(axis=0) @ instance._design.costs),
+            **other_fields,
+        )
 
     @property
     def runs(self) -> int:
@@ -121,6 +147,7 @@ class Simulation(Result):
                 f"Undecided: {self.undecided:,} runs reached the cap of {self.stopping_times.max():,} samples, "
                 "so the times above are too low. Raise the cap, or give a tolerance."
             )
+            yield f"Wrong leaders: {self.wrong_leaders:.1%} of the undecided runs led with a wrong answer at the cap."
         if equal is not None:
             yield from self._against(equal)
         titles, cells = share_columns(instance, self.shares)
@@ -134,7 +161,9 @@ class Simulation(Result):
 
     def _against(self, equal: "Simulation") -> Iterator[str]:
         ratio = equal.mean_cost / self.mean_cost
-        capped = f" ({equal.undecided:,} runs undecided)" if equal.undecided else ""
+        capped = ""
+        if equal.undecided:
+            capped = f" ({equal.undecided:,} runs undecided, {equal.wrong_leaders:.1%} of them with a wrong leader)"
         yield (
             f"An equal split: mean {equal.mean_stopping_time:,.1f}, 90th percentile {equal.quantiles[0.9]:,.0f}"
             f"{capped}; {ratio:.3g} times as much."
@@ -145,8 +174,8 @@ class Simulation(Result):
     def to_dict(self) -> dict[str, Any]:
         keys = (
             *("mean_stopping_time", "standard_error", "quantiles", "error_rate", "error_interval", "runs"),
-            *("undecided", "lower_bound", "ratio_to_lower_bound", "mean_cost", "shares", "stopping_times"),
-            *("rule", "threshold", "delta", "guarantee", "assumptions"),
+            *("undecided", "wrong_leaders", "lower_bound", "ratio_to_lower_bound", "mean_cost", "shares"),
+            *("stopping_times", "rule", "threshold", "delta", "guarantee", "assumptions"),
         )
         content = {key: getattr(self, key) for key in keys} | description(self.instance)
         content["lower_bound_kind"] = bound_kind(self.instance).name

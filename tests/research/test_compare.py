@@ -45,6 +45,15 @@ def test_undecided_runs_show_everywhere(comparison):
     plt.close("all")
 
 
+def test_wrong_leaders_show_beside_undecided_runs():
+    near_tie = cb.Instance(cb.Maximize(cb.Gaussian([0.01, 0.0])))
+    capped = cb.compare(near_tie, ["uniform"], [1e-9], runs=8, max_samples=20)
+    share = capped.simulations[0][0].recommendations.count(("2",)) / 8
+    assert 0 < capped.to_dicts()[0]["wrong_leaders"] == share
+    assert "wrong leaders" in str(capped) and f" {share:.1%} " in str(capped)
+    assert "wrong leaders" not in str(cb.compare(THREE, ["uniform"], [0.1], **SMALL)).lower()
+
+
 def test_names_stay_text_in_latex(comparison):
     lines = comparison.to_latex().splitlines()
     (row,) = [line for line in lines if "50" in line.partition(" & ")[0]]

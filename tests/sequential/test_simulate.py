@@ -250,3 +250,32 @@ def test_auto_does_not_starve_an_arm_while_two_others_nearly_tie():
     # The floor gives the whole batch to the four cells that are left behind, and none to the near tie.
     assert learner.counts[0, 0, 1] > 5_000 / 4
     assert learner.counts[0, 1:, 0].tolist() == [1e6, 1e6]
+
+
+def test_undecided_runs_that_lead_with_a_wrong_arm_are_counted():
+    # After 10 samples each, the gap's estimate has an sd of 0.447, and is negative in 30% of runs.
+    instance = cb.Instance(cb.Maximize(cb.Gaussian([0.2345, 0.0])))
+    result = cb.simulate(instance, delta=1e-9, runs=400, max_samples=20)
+    assert (result.error_rate, result.undecided) == (0.0, 400)
+    assert result.to_dict()["wrong_leaders"] == result.wrong_leaders == pytest.approx(0.3, abs=0.06)
+    assert f"Wrong leaders: {result.wrong_leaders:.1%}" in str(result)
+
+
+def test_wrong_leaders_are_a_share_of_the_undecided_runs_alone():
+    instance = cb.Instance(cb.Maximize(cb.Gaussian([0.2, 0.0])))
+    result = cb.simulate(instance, threshold=lambda counts, delta: 0.5, runs=40, max_samples=20)
+    leaders = [answer for answer, decided in zip(result.recommendations, result.decided, strict=True) if not decided]
+    assert result.error_rate > 0 and 0 < len(leaders) < 40
+    assert result.wrong_leaders == leaders.count(("2",)) / len(leaders) > 0
+    finished = cb.simulate(easy("independent"), runs=2)
+    assert finished.wrong_leaders == 0.0 and "Wrong leaders" not in str(finished)
+
+
+def test_a_replay_of_shared_items_counts_its_wrong_leaders():
+    rng, size = np.random.default_rng(0), 400
+    scores = np.concatenate([rng.permutation(size) < 204, rng.permutation(size) < 200])
+    log = {"arm": np.repeat(["a", "b"], size), "item": np.tile(np.arange(size), 2), "y": scores}
+    result = cb.simulate(cb.from_data(log, arm="arm", item="item", maximize="y"), runs=12, max_samples=100)
+    assert (result.error_rate, result.undecided) == (0.0, 12)
+    assert 0 < result.wrong_leaders == result.recommendations.count(("b",)) / 12
+    assert result.mean_cost == pytest.approx(result.mean_stopping_time)

@@ -8,14 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ... import _checks as checks
-from ..._checks import Integers
 from ..._errors import InputError, one_of
 from ..._instance import Instance
 from ..._parallel import map_batches
-from ..._questions.inquiry import Answers
 from ..._shared_items.design import SharedItems
 from ..._shared_items.grid import Grid
-from ..simulation import Simulation
+from ..simulation import Run, Simulation
 from .race import Race
 from .words import assumptions_of, guarantee_of, notes_on_ranges
 
@@ -33,8 +31,7 @@ class _Replay:
     seed: int
     most_evaluations: int
 
-    def run(self, number: int) -> tuple[bool, Answers, Integers]:
-        """Whether it stopped, its answers, and its counts."""
+    def run(self, number: int) -> Run:
         instance, known = self.instance, self.items.grids
         rng = np.random.default_rng([self.seed, number])
         orders = [rng.permutation(grid.values.shape[1]) for grid in known]
@@ -52,7 +49,7 @@ class _Replay:
                 grids[task].append(arm, known[task].values[arm, orders[task][done[task, arm] : targets[task, arm]]])
         return ruling.passed, ruling.answer, race.done
 
-    def __call__(self, numbers: Sequence[int]) -> list[tuple[bool, Answers, Integers]]:
+    def __call__(self, numbers: Sequence[int]) -> list[Run]:
         return list(map(self.run, numbers))
 
 
@@ -77,28 +74,20 @@ def replay(
     outcomes = map_batches(
         _Replay(instance, items, rule == "uniform", delta, seed, most), range(runs), n_jobs, "Replay"
     )
-    stopped, answers, counts = (np.array(column) for column in zip(*outcomes, strict=True))
-    is_right = np.array([instance._inquiry.are_correct(each, instance._model.means) for each in answers])
-    times = counts.sum(axis=(1, 2))
     shown = copy.copy(instance)
     shown.notes += (
         f"Each run replays this benchmark of {size:,} items in a new order. A sample is one arm on one item, and "
         f"the full grid has {size * int(instance.available.sum()):,}.",
         *notes_on_ranges(instance, items.spans, size),
     )
-    return Simulation(
+    return Simulation._of_runs(
         shown,
-        stopping_times=checks.frozen(times),
-        decided=checks.frozen(stopped),
-        wrong=checks.frozen(stopped & ~is_right),
-        _answers=answers,
-        shares=checks.frozen(counts.sum(axis=0) / max(times.sum(), 1)),
+        outcomes,
         rule=rule,
         threshold="proven",
         delta=delta,
         guarantee=guarantee_of(instance, items.spans, size),
         assumptions=assumptions_of(instance, items.spans, size),
         lower_bound=math.nan,  # That of `solve` is for items like these.
-        mean_cost=float(times.mean()),
         trace=None,
     )
