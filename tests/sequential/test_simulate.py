@@ -275,7 +275,8 @@ def test_a_replay_of_shared_items_counts_its_wrong_leaders():
     rng, size = np.random.default_rng(0), 400
     scores = np.concatenate([rng.permutation(size) < 204, rng.permutation(size) < 200])
     log = {"arm": np.repeat(["a", "b"], size), "item": np.tile(np.arange(size), 2), "y": scores}
-    result = cb.simulate(cb.from_data(log, arm="arm", item="item", maximize="y"), runs=12, max_samples=100)
+    instance = cb.from_data(log, arm="arm", item="item", maximize="y")
+    result = cb.simulate(instance, delta=1e-6, runs=12, max_samples=100)
     assert (result.error_rate, result.undecided) == (0.0, 12)
     assert 0 < result.wrong_leaders == result.recommendations.count(("b",)) / 12
     assert result.mean_cost == pytest.approx(result.mean_stopping_time)
