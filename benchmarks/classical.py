@@ -1,7 +1,8 @@
 """The fixed z test and an asymptotic confidence sequence, replayed on an instance's rows with an equal split.
 
 Both answer the whole question as we do: the leader must be shown within each limit, and every other arm shown
-worse or outside a limit. Their two-sided tests share delta evenly among the K - 1 + S comparisons of each task.
+worse or outside a limit. A wrong answer needs a false test in one of K - 1 + S known directions of a task,
+so their tests are one-sided, as ours are, and share delta evenly among those comparisons.
 """
 
 import math
@@ -20,13 +21,14 @@ Boundary = Callable[[np.ndarray], np.ndarray]  # The z that a comparison of so m
 
 
 def z_test(alpha: float) -> Boundary:
-    return lambda rows: np.full(rows.shape, stats.norm.isf(alpha / 2))
+    return lambda rows: np.full(rows.shape, stats.norm.isf(alpha))
 
 
 def confidence_sequence(alpha: float, tuning: float) -> Boundary:
-    """The normal mixture of Waudby-Smith and others, which is tightest after `tuning` rows."""
-    spread = (-2 * math.log(alpha) + math.log(1 - 2 * math.log(alpha))) / tuning
-    return lambda rows: np.sqrt((1 + 1 / (rows * spread)) * np.log((1 + rows * spread) / alpha**2))
+    """The one-sided normal mixture of Waudby-Smith and others, which is tightest after about `tuning` rows."""
+    level = -2 * math.log(2 * alpha)
+    spread = (level + math.log(1 + level)) / tuning
+    return lambda rows: np.sqrt(2 * (1 + 1 / (rows * spread)) * np.log1p(np.sqrt(1 + rows * spread) / (2 * alpha)))
 
 
 class Replay:
