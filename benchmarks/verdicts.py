@@ -1,18 +1,20 @@
-"""The coverage of the intervals at all looks, the test of a planned split, and `plan` beside `simulate`, measured."""
+"""The coverage of the intervals at all looks, the test of a planned split, and `plan` beside real runs, measured."""
 
 import argparse
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 from report import header, row
 
 import cbai_opt as cb
+from cbai_opt._sequential.plan import Plan
 from cbai_opt._tables.split import FALSE_ALARM, log_mismatch
 
 DELTA, RUNS = 0.1, 100
 LOOKS = np.unique(np.geomspace(30, 3_000, 12).astype(int))  # Rows of each arm.
+LOGS, FIRST_BATCH, GROWTH = 200, 300, 0.03  # For a plan with an sd. No log can stop before this first batch.
 
 
 class Case(NamedTuple):
@@ -43,10 +45,10 @@ CASES = {
 }
 
 
-def tallied(values: np.ndarray) -> dict[str, np.ndarray]:
-    """From values [row, arm], a log with each arm's distinct values and their numbers of rows."""
-    distinct, counts = zip(*(np.unique(own, return_counts=True) for own in values.T), strict=True)
-    arms = np.repeat(np.arange(values.shape[1]), [len(own) for own in distinct])
+def tallied(by_arm: Iterable[np.ndarray]) -> dict[str, np.ndarray]:
+    """From each arm's values, a log with each arm's distinct values and their numbers of rows."""
+    distinct, counts = zip(*(np.unique(own, return_counts=True) for own in by_arm), strict=True)
+    arms = np.repeat(np.arange(len(distinct)), [len(own) for own in distinct])
     return {"arm": arms, "y": np.concatenate(distinct), "rows": np.concatenate(counts)}
 
 
@@ -56,7 +58,7 @@ def misses(case: Case, seed: int) -> tuple[bool, float]:
     values = case.draw(np.random.default_rng(seed), np.tile(means, (LOOKS[-1], 1)))
     missed = False
     for rows in LOOKS:
-        log = tallied(values[:rows])
+        log = tallied(values[:rows].T)
         intervals = cb.decide(log, arm="arm", maximize="y", repeats="rows", delta=DELTA, **case.options).intervals
         for each in intervals:
             mean, base = means[int(each.arm)], means[int(each.versus)]
@@ -97,21 +99,52 @@ def splits() -> None:
         )
 
 
+def stop_on_a_log(plan: Plan, seed: int) -> tuple[int, bool]:
+    """Where `decide` stops on a Gaussian log, and whether it is right. Two arms are split equally."""
+    rng, means = np.random.default_rng(seed), true_means(plan)
+    options = {"maximize": "y", "control": "0", "expect": plan.expect, "model": "asymptotic"}
+    arms, values, batch = np.zeros(0, int), np.zeros(0), np.full(plan.arms, FIRST_BATCH)
+    while True:
+        served = np.repeat(np.arange(plan.arms), batch)
+        arms, values = np.append(arms, served), np.append(values, rng.normal(means[served], plan.sd))
+        # Whole numbers are few, which makes a look quick. They add next to nothing to an sd of 20.
+        log = tallied([values[arms == arm].round() for arm in range(plan.arms)])
+        decision = cb.decide(log, arm="arm", repeats="rows", next=math.ceil(GROWTH * len(arms)), **options)
+        if decision.stop:
+            return len(arms), decision.best_arms == (str(plan.arms - 1),)
+        batch = decision.next.ravel() if plan.arms > 2 else np.full(2, math.ceil(GROWTH * len(arms) / 2))
+
+
+def true_means(plan: Plan) -> np.ndarray:
+    return np.append(np.full(plan.arms - 1, plan.baseline), plan.baseline + plan.lift)
+
+
+def real_stops(plan: Plan) -> tuple[np.ndarray, np.ndarray]:
+    """Each run's total, and whether it was right."""
+    if plan.sd is not None:
+        times, are_right = zip(*(stop_on_a_log(plan, seed) for seed in range(LOGS)), strict=True)
+        return np.array(times), np.array(are_right)
+    instance = cb.Instance(cb.Maximize(cb.Bernoulli(true_means(plan))))
+    real = cb.simulate(instance, expect=plan.expect, runs=1_000, seed=1, max_samples=10**7)
+    return real.stopping_times, ~real.wrong
+
+
 def plans() -> None:
     settings: list[dict[str, Any]] = [
         {"baseline": 0.1, "lift": "5%"},
         {"baseline": 0.01, "lift": "30%"},
         {"baseline": 0.3, "lift": "10%", "arms": 4},
         {"baseline": 50, "lift": 1, "sd": 20},
+        {"baseline": 50, "lift": 4, "sd": 20},
+        {"baseline": 50, "lift": 10, "sd": 20},
+        {"baseline": 50, "lift": 5, "sd": 20, "arms": 4},
     ]
     header("Setting", "Fixed test", "Mean: plan", "simulated", "80% point: plan", "simulated")
     for setting in settings:
         plan = cb.plan(**setting)
-        means = [plan.baseline] * (plan.arms - 1) + [plan.baseline + plan.lift]
-        metric = cb.Bernoulli(means) if plan.sd is None else cb.Gaussian(means, plan.sd)
-        real = cb.simulate(cb.Instance(cb.Maximize(metric)), expect=plan.expect, runs=1_000, seed=1, max_samples=10**7)
-        point = np.quantile(np.where(real.wrong, np.inf, real.stopping_times), 0.8, method="inverted_cdf")
-        figures = (plan.fixed_horizon, plan.mean_samples, real.mean_stopping_time, plan.samples, point)
+        times, are_right = real_stops(plan)
+        point = np.quantile(np.where(are_right, times, np.inf), 0.8, method="inverted_cdf")
+        figures = (plan.fixed_horizon, plan.mean_samples, times.mean(), plan.samples, point)
         row(", ".join(f"{key} {value}" for key, value in setting.items()), *(f"{each:,.0f}" for each in figures))
 
 

@@ -65,6 +65,7 @@ class AsymptoticModel(JointModel):
     """Means whose estimates are taken as Gaussian once the samples are many, with a covariance that is learnt."""
 
     reuses_metrics = True
+    fewest_units = FEWEST_UNITS  # `plan` lowers it for a test that stands in for a longer one.
 
     def __init__(self, measures: Measures, layout: Layout) -> None:
         super().__init__(measures, layout)
@@ -136,7 +137,7 @@ class AsymptoticModel(JointModel):
         return []
 
     def waits(self, delta: float) -> Floats:
-        return np.full(self.shape[2], FEWEST_UNITS)
+        return np.full(self.shape[2], self.fewest_units)
 
     def gaussian_metrics(self) -> list[int]:
         return []

@@ -4,15 +4,17 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from .. import _checks as checks
+from .._checks import Floats
 from .._display import Result, Table, plain
 from .._errors import InputError
 from .._instance import Instance
 from .._metrics import Maximize
+from .._models.asymptotic import ASYMPTOTIC, FEWEST_UNITS, AsymptoticModel, LargeSample
 from .._models.independent.metrics import Bernoulli, Gaussian
 from .._tables.statements import parse_amount
 from .bets.weights import BETS
@@ -22,7 +24,6 @@ _MOST_ARMS, _MOST_POWER = 100, 0.99
 _ARMS_IN_ALL_RUNS, _FEWEST_RUNS = 6_000, 400
 _SIMULATED_EFFECT = 0.1  # A smaller gap, in sds, is enlarged to about this.
 _SMALLEST_EFFECT = 1e-4  # Below this the smallest bet is too large, and enlarging would flatter the test.
-_FEWEST_UNITS = 300  # That the asymptotic model waits for, in each arm.
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,7 +33,8 @@ class Plan(Result):
     Attributes:
         samples: By then, the share `power` of such tests have stopped on the right arm.
         mean_samples: Where they stop on average.
-        fixed_horizon: What a two-sided z test needs, which may look only once. Bonferroni covers several arms.
+        fixed_horizon: What a z test needs, which may look only once. It is one-sided at delta, so it names a wrong
+            arm no more often than this test may. Bonferroni covers several arms.
         days: The whole days that `samples` take at `per_day`, or None without it.
         expect: The gap that the test is planned for, in the metric's units.
         options: The options of the command `decide` that match this plan.
@@ -66,7 +68,7 @@ class Plan(Result):
         totals = {
             "this test, on average": self.mean_samples,
             f"this test, {100 * self.power:.4g}% of the time": self.samples,
-            "a fixed test, with one look": self.fixed_horizon,
+            "a fixed one-sided test": self.fixed_horizon,
         }
         header, rows = ["", "samples"], [[name, f"{float(f'{total:.3g}'):,.0f}"] for name, total in totals.items()]
         if self.per_day is not None:
@@ -76,13 +78,17 @@ class Plan(Result):
         yield Table(header, rows)
         yield self._setting()
         yield (
-            "These are totals of all arms. You may look at any time. A larger lift stops sooner, and a smaller one "
-            "later. If the arms may be equal, give a --tolerance or a --margin, or the test may never end."
+            "These are totals of all arms. You may look at this test at any time, and at the fixed one only once. "
+            "A larger lift stops sooner, and a smaller one later. If the arms may be equal, give a --tolerance or a "
+            "--margin, or the test may never end."
         )
         if self.arms > 2:
             yield "They suppose that you serve the batches that decide asks for. An equal split takes somewhat more."
-        if self.sd is not None and self.mean_samples < 2 * _FEWEST_UNITS * self.arms:
-            yield f"The asymptotic model also waits for {_FEWEST_UNITS} samples of each arm, which is not counted here."
+        if self.sd is not None:
+            yield (
+                f"They include the {FEWEST_UNITS:.0f} samples of each arm that the {ASYMPTOTIC} model waits for. "
+                "It waits longer for a metric that is very skewed."
+            )
         yield "Fix these options now, and give them to decide at every look:"
         yield f"  {self.options}"
 
@@ -107,11 +113,19 @@ def _checked_lift(lift: float | str, baseline: float, is_rate: bool) -> float:
     return size
 
 
+def _large_sample_test(means: Floats, scale: float) -> Instance:
+    """Arms of sd 1 under the asymptotic model, where one sample stands for `scale` of the planned test's."""
+    (metric,) = LargeSample(means[:, None], [[1.0]], [0.0], [None])
+    instance = Instance(Maximize(metric))
+    cast(AsymptoticModel, instance._model).fewest_units /= scale
+    return instance
+
+
 def _stopping_times(means: list[float], sds: list[float], is_rate: bool, delta: float) -> tuple[Any, Any]:
     """Simulated totals, and whether each run was right. The last arm is the best.
 
-    A small gap would take too long. But a Gaussian test that is aimed at its gap takes the same course at any scale,
-    in a time that goes with 1 / gap^2, and so does a test of rates once it is long. So a Gaussian one with a larger
+    A small gap would take too long. But a test of means that is aimed at its gap takes the same course at any scale,
+    in a time that goes with 1 / gap^2, and a long test of rates is like a Gaussian one. So a test with a larger
     gap stands in. The factor is a whole number of steps between bets, which keeps the scales exactly alike.
     """
     gap, sd = means[-1] - means[0], (sds[0] + sds[-1]) / 2
@@ -119,18 +133,21 @@ def _stopping_times(means: list[float], sds: list[float], is_rate: bool, delta: 
         raise InputError(f"lift is {gap / sd:.2g} sds, which would take billions of samples. Give a larger lift.")
     step = BETS[1] / BETS[0]
     factor = step ** max(math.ceil(math.log(_SIMULATED_EFFECT * sd / gap, step)), 0)
-    metric: Any = Gaussian(factor * (np.array(means) - means[0]) / sd, np.array(sds) / sd)
-    expect = factor * gap / sd
-    if is_rate and factor == 1:
-        metric, expect = Bernoulli(means), gap
+    enlarged, expect = factor * (np.array(means) - means[0]) / sd, factor * gap / sd
+    if not is_rate:
+        instance = _large_sample_test(enlarged, factor**2)
+    elif factor > 1:
+        instance = Instance(Maximize(Gaussian(enlarged, np.array(sds) / sd)))
+    else:
+        instance, expect = Instance(Maximize(Bernoulli(means))), gap
     runs = max(_ARMS_IN_ALL_RUNS // len(means), _FEWEST_RUNS)
-    simulation = simulate(Instance(Maximize(metric)), expect=expect, delta=delta, runs=runs, max_samples=10**9)
+    simulation = simulate(instance, expect=expect, delta=delta, runs=runs, max_samples=10**9)
     return simulation.stopping_times * factor**2, simulation.decided & ~simulation.wrong
 
 
 def _fixed_horizon(gap: float, sds: list[float], power: float, delta: float) -> int:
     arms, normal = len(sds), NormalDist()
-    z = -normal.inv_cdf(delta / (2 * (arms - 1))) + normal.inv_cdf(power)
+    z = -normal.inv_cdf(delta / (arms - 1)) + normal.inv_cdf(power)
     return arms * max(math.ceil((max(z, 0.0) * math.hypot(sds[0], sds[-1]) / gap) ** 2), 1)
 
 
@@ -145,7 +162,8 @@ def plan(
 ) -> Plan:
     """How many samples, and days, a test will take. It needs no data.
 
-    It simulates the proven stopping rule, aimed at the lift. docs/measurements.md shows how close it comes.
+    It simulates the stopping rule that `decide` uses with the plan's `options`: the proven one for a rate, and
+    otherwise the asymptotic model's. docs/measurements.md shows how close it comes.
 
     Args:
         baseline: The control's mean.
@@ -160,8 +178,8 @@ def plan(
     Examples:
         >>> import cbai_opt as cb
         >>> plan = cb.plan(baseline=0.10, lift="5%", per_day=10_000)
-        >>> plan.mean_samples < plan.fixed_horizon < plan.samples, plan.fixed_horizon, plan.expect
-        (True, 115520, 0.005)
+        >>> plan.fixed_horizon < plan.mean_samples < plan.samples, plan.fixed_horizon, plan.expect
+        (True, 90996, 0.005)
     """
     baseline, arms = checks.number(baseline, "baseline"), checks.whole_number(arms, "arms", at_least=2)
     power, delta = checks.probability(power, "power"), checks.probability(delta, "delta")
@@ -188,8 +206,7 @@ def plan(
     samples = math.ceil(np.quantile(np.where(are_right, times, np.inf), power, method="inverted_cdf"))
 
     options = [f"--{'maximize' if size > 0 else 'minimize'} COLUMN --control ARM --expect {abs(size):.12g}"]
-    if sd is not None:
-        options.append("--model asymptotic")
+    options.append("--range COLUMN=0:1" if sd is None else f"--model {ASYMPTOTIC}")
     if delta != 0.05:
         options.append(f"--delta {delta:g}")
     return Plan(
