@@ -20,7 +20,7 @@ def made_up(arms, items, seed=0):
     """0/1 scores [arm, item], where arms differ in skill and items in difficulty."""
     rng = np.random.default_rng(seed)
     skill, difficulty = rng.normal(0, 0.8, (arms, 1)), rng.normal(0, 1.8, items)
-    return (skill + rng.logistic(size=(arms, items)) > difficulty).astype(float)
+    return skill + rng.logistic(size=(arms, items)) > difficulty
 
 
 def on_grid(grid, **options):
@@ -48,7 +48,7 @@ def swebench(folder, runs):
     header("swebench", "Evaluations", "Dollars", "Wrong")
     row("the full grid", f"{len(rows):,}", f"{sum(each['cost_usd'] for each in results.values()):,.0f}", "")
     for label, ends in (("costs in 0 to 3.3", (0, 3.3)), ("no upper end", (0, math.inf))):
-        found = [evaluate(ranges={"cost_usd": ends}, seed=seed) for seed in range(runs)]
+        found = [evaluate(ranges={"resolved": (0, 1), "cost_usd": ends}, seed=seed) for seed in range(runs)]
         wrong = sum(each.best_arms != truth for each in found)
         figures = [mean_and_error([getattr(each, key) for each in found]) for key in ("evaluations", "spent")]
         row(label, *figures, f"{wrong} of {runs}")

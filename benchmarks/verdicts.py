@@ -37,10 +37,11 @@ def lognormal(rng: np.random.Generator, means: np.ndarray) -> np.ndarray:
     return means * rng.lognormal(-0.5, 1.0, means.shape)
 
 
+RATES = {"ranges": {"y": (0, 1)}}
 CASES = {
-    "30 equal rates, no control": Case([0.5] * 30, coins, {}),
-    "2 rates, a control": Case([0.2, 0.22], coins, {"control": "0"}),
-    "2 rates, a fifth of the control's ones blank": Case([0.2, 0.22], coins_with_hidden_ones, {"control": "0"}),
+    "30 equal rates, no control": Case([0.5] * 30, coins, RATES),
+    "2 rates, a control": Case([0.2, 0.22], coins, RATES | {"control": "0"}),
+    "2 rates, a fifth of the control's ones blank": Case([0.2, 0.22], coins_with_hidden_ones, RATES | {"control": "0"}),
     "3 lognormals, a control, asymptotic": Case([1.0, 1.0, 1.1], lognormal, {"control": "0", "model": "asymptotic"}),
 }
 

@@ -17,7 +17,7 @@ cbai-opt simulate log.csv --arm variant --maximize bought --runs 20""",
     "compare": """\
 cbai-opt compare example:risk-gaussian --rules auto,uniform --runs 20""",
     "decide": """\
-cbai-opt decide log.csv --arm variant --maximize bought --next 500
+cbai-opt decide log.csv --arm variant --maximize bought --range bought=0:1
 cbai-opt decide log.csv --arm variant --maximize bought --control old \\
     --subject-to "failed <= control + 0.01" --json""",
     "examples": """\
