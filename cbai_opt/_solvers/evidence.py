@@ -111,7 +111,7 @@ def evidence(instance: Instance, counts: ArrayLike) -> Evidence:
         >>> import cbai_opt as cb
         >>> found = cb.evidence(cb.Instance(cb.Maximize(cb.Gaussian([1.0, 0.0]))), [20, 20])
         >>> found.value, str(found.weakest)
-        (5.0, '"2" might be feasible and beat "1"')
+        (5.0, '"2" might beat "1"')
     """
     answers, inquiry = checked_instance(instance)._answers, instance._inquiry
     flat, kernel = instance._design.cells_from(counts, "counts"), instance._model.kernel()

@@ -1,39 +1,42 @@
 """Limits and tolerances on a share that look like per cents."""
 
+from .._errors import flag
 from .._instance import Instance
 from .._metrics import Constraint, Objective
 
 
 def slips(instance: Instance) -> list[str]:
-    """What is wrong with each, and its remedy. A share is a quantile's chance, or a 0/1 column of no stated range."""
+    """What is wrong with each, and its remedy. A share is a quantile's chance, or a column that keeps to 0 to 1."""
     measures, found = instance._measures, []
     within = instance._inquiry.question._settings().get("within", 0.0)
     for index, role in measures.uses:
-        name, tolerance = measures.names[index], role.tolerance
+        name, metric, tolerance = measures.names[index], measures.metrics[index], role.tolerance
         if index in measures.quantiles:
             if tolerance >= 1:
                 found.append(
                     f"the tolerance of {tolerance:g} on a percentile of {name} is a share of the rows, so it "
                     f"accepts any arm: for {tolerance:g}%, write {tolerance / 100:g}"
                 )
-        elif measures.metrics[index].looks_binary:
-            otherwise = f"or state its range (--range {name}=LOW:HIGH)"
+        elif metric.looks_binary or metric.stated_ends == (0, 1):
+            share = f"{name} holds only 0 and 1" if metric.looks_binary else f"{name} lies from 0 to 1"
+            otherwise = f"or state {'its' if metric.looks_binary else 'a wider'} range"
+            otherwise += f" ({flag('--range', name, 'LOW:HIGH')})"
             if isinstance(role, Constraint) and role.baseline is None and not 0 <= (limit := role.limit) <= 1:
                 per_cent = f"for {limit:g}%, write {limit / 100:g}" if 1 < limit <= 100 else "give a limit from 0 to 1"
-                found.append(f"{name} holds only 0 and 1, and its limit is {limit:g}: {per_cent}, {otherwise}")
+                found.append(f"{share}, and its limit is {limit:g}: {per_cent}, {otherwise}")
             if isinstance(role, Constraint) and role.baseline is not None and (size := abs(role.limit)) >= 1:
                 found.append(
-                    f'{name} holds only 0 and 1, and its limit or margin is {size:g} away from "{role.baseline}": '
+                    f'{share}, and its limit or margin is {size:g} away from "{role.baseline}": '
                     f"write {size:g}% for a share of that arm's mean, or {size / 100:g} for points, {otherwise}"
                 )
             if isinstance(role, Objective) and within >= 1:
                 found.append(
-                    f"{name} holds only 0 and 1, so every arm is within {within:g} of the best: "
+                    f"{share}, so every arm is within {within:g} of the best: "
                     f"for {within:g}%, write --within {within / 100:g}, {otherwise}"
                 )
             if tolerance >= 1:
                 found.append(
-                    f"{name} holds only 0 and 1, so a tolerance of {tolerance:g} accepts any arm: "
-                    f"for {tolerance:g}%, write --tolerance {name}={tolerance / 100:g}, {otherwise}"
+                    f"{share}, so a tolerance of {tolerance:g} accepts any arm: "
+                    f"for {tolerance:g}%, write {flag('--tolerance', name, f'{tolerance / 100:g}')}, {otherwise}"
                 )
     return found

@@ -210,9 +210,10 @@ def test_a_null_word_is_a_blank_id(engine, word):
 @engines
 @pytest.mark.parametrize("model", ["asymptotic", None])
 def test_a_column_is_known_by_its_letters_alone(engine, model):
-    table = ROWS.rename(columns={"spend": "^a.*$", "views": "a.b"})
+    rows = ROWS.assign(spend=ROWS.clicks % 2, views=ROWS.views % 3)
+    table = rows.rename(columns={"spend": "^a.*$", "views": "a.b"})
     options = {"maximize": "^a.*$", "subject_to": "a.b <= 9", "model": model}
-    assert_same(decide(engine(table), **options), decide(ROWS, maximize="spend", subject_to="views <= 9", model=model))
+    assert_same(decide(engine(table), **options), decide(rows, maximize="spend", subject_to="views <= 9", model=model))
 
 
 def test_a_name_that_an_engine_cannot_keep_is_refused():

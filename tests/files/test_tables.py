@@ -19,7 +19,7 @@ EXPECTED = cb.from_data(COLUMNS, **QUESTION).to_dict()
 
 def read(tmp_path, text, encoding="utf-8", **options):
     (tmp_path / "log.csv").write_bytes(text.encode(encoding))
-    return cb.from_data(tmp_path / "log.csv", **QUESTION, **options)
+    return cb.from_data(tmp_path / "log.csv", **QUESTION | options)
 
 
 @pytest.mark.parametrize(

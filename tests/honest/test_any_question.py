@@ -67,7 +67,7 @@ def test_a_dropped_blank_is_as_if_its_row_were_not_there():
     holed = np.where(rng.random(whole.shape) < 0.7, np.nan, whole)
     question, kept = QUESTIONS["top"][0], ~np.isnan(holed[:, 0])
     dropped = decided(holed, question, missing={"y": "drop"})
-    absent = cb.decide({"arm": ARMS[kept], "y": holed[kept, 0]}, arm="arm", **question)
+    absent = cb.decide({"arm": ARMS[kept], "y": holed[kept, 0]}, arm="arm", ranges={"y": (0, 1)}, **question)
     assert (dropped.evidence, dropped.threshold) == pytest.approx((absent.evidence, absent.threshold))
 
 
@@ -125,8 +125,10 @@ def test_a_relative_limit_waits_for_rows_of_the_control_too():
         ({"find": "top", "count": 3}, "nothing to compare"),
     ],
 )
-def test_a_question_that_any_data_would_settle_is_held_up(question, remedy):
-    decision = decided((np.random.default_rng(0).random(RATES.shape) < RATES) * 1.0, {"maximize": "y"} | question)
+@pytest.mark.parametrize("options", [{}, {"ranges": None}], ids=["with a range", "with none"])
+def test_a_question_that_any_data_would_settle_is_held_up(question, remedy, options):
+    values = (np.random.default_rng(0).random(RATES.shape) < RATES) * 1.0
+    decision = decided(values, {"maximize": "y"} | question, **options)
     assert not decision.stop
     assert remedy in decision.reason
 

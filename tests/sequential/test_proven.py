@@ -218,7 +218,7 @@ def test_the_command_line_takes_expect_and_the_released_test(run, tmp_path):
     log.write_text("arm,y\n" + "a,1\na,0\na,0\na,0\nb,1\nb,1\nb,0\nb,0\nb,0\n" * 30)
 
     def threshold(*flags):
-        code, out, _ = run("decide", log, "--arm", "arm", "--maximize", "y", "--json", *flags)
+        code, out, _ = run("decide", log, "--arm", "arm", "--maximize", "y", "--range", "y=0:1", "--json", *flags)
         assert (code, json.loads(out)["guarantee"]) == (0, "proven")
         return json.loads(out)["threshold"]
 

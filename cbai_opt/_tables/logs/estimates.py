@@ -42,7 +42,7 @@ class Estimates:
 
     @property
     def bias_bound(self) -> Floats:
-        """A ratio's bias is at most its standard error times the CV of its denominator's mean (Hartley and Ross)."""
+        """A ratio's bias is at most its standard error times the CV of its denominator's mean."""
         return _ratio(self.pooled_sd * self.denominator_cv, self.count)
 
     @property
