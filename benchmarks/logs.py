@@ -72,12 +72,13 @@ WEEKEND = DAYS % 7 >= 5
 RAMP = partial(daily, np.linspace(0.10, 0.12, 21), np.linspace(0.9, 0.1, 21), 5_000)
 WEEKS = partial(daily, np.where(WEEKEND, 0.1, 0.01), np.where(WEEKEND, 0.5, np.where(DAYS % 2, 0.97, 0.03)), 10_000)
 LOPSIDED = partial(daily, np.full(21, 0.01), np.full(21, 0.97), 20_000)
-BY_DAY = {"sums_of": "n", "period": "day"}
+COUNTS = {"sums_of": "n", "ranges": {"y": (0, 1)}}
+BY_DAY = COUNTS | {"period": "day"}
 TRAPS: dict[str, tuple[Looks, dict[str, Any]]] = {
-    "Repeated users, taken as rows": (repeated_users, {"sums_of": "n", "model": "asymptotic"}),
+    "Repeated users, taken as rows": (repeated_users, COUNTS | {"model": "asymptotic"}),
     "Repeated users, `--unit`": (repeated_users, {"sums_of": "n", "unit": "user"}),
     "1% buyers against a steady arm": (rare_buyers, {"repeats": "n", "model": "asymptotic"}),
-    "A ramp under drift, pooled": (RAMP, {"sums_of": "n", "model": "asymptotic"}),
+    "A ramp under drift, pooled": (RAMP, COUNTS | {"model": "asymptotic"}),
     "A ramp under drift, `--period`": (RAMP, BY_DAY),
     "1% on weekdays at 97:3 and back, 10% at weekends, `--period`": (WEEKS, BY_DAY),
     "1% at 97:3, `--period`": (LOPSIDED, BY_DAY),
