@@ -8,7 +8,7 @@ demo: $(VENV)/.core  ## Solve a bundled instance.
 	$(BIN)/cbai-opt solve example:risk-gaussian
 
 test: $(VENV)/.dev  ## Run the tests, with the docs' examples and the notebooks.
-	$(BIN)/pytest -q -n 2 --dist loadfile
+	$(BIN)/pytest -q -n 2 --dist worksteal
 
 mutations: $(VENV)/.dev  ## Check that the tests fail when the stopping rule is weakened.
 	$(BIN)/python tests/mutations.py
@@ -61,7 +61,8 @@ $(VENV)/.core: pyproject.toml
 	$(BIN)/pip install -q -e .
 	touch $@
 
+# Most modules of these packages are never imported, so compiling them all would take a minute for nothing.
 $(VENV)/.dev: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install -q -e '.[dev]'
+	$(BIN)/pip install -q --no-compile -e '.[dev]'
 	touch $@
