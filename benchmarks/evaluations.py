@@ -11,7 +11,7 @@ import numpy as np
 from report import duration, header, row
 
 import cbai_opt as cb
-from cbai_opt._sequential.evaluation import progress
+from cbai_opt._runs.evaluation import progress
 
 progress._PATIENCE = math.inf  # Its line would break the tables.
 

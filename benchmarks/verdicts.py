@@ -9,7 +9,7 @@ import numpy as np
 from report import header, row
 
 import cbai_opt as cb
-from cbai_opt._sequential.plan import Plan
+from cbai_opt._runs.plan import Plan
 from cbai_opt._tables.split import FALSE_ALARM, log_mismatch
 
 DELTA, RUNS = 0.1, 100

@@ -36,19 +36,19 @@ from ._questions.near_best import NearBest as NearBest
 from ._questions.pareto import Pareto as Pareto
 from ._questions.top import Top as Top
 from ._questions.which import Which as Which
-from ._sequential.decide import decide as decide
-from ._sequential.evaluation.evaluate import evaluate as evaluate
-from ._sequential.experiment import Experiment as Experiment
-from ._sequential.forecast import forecast as forecast
-from ._sequential.plan import plan as plan
-from ._sequential.rules.own import Rule as Rule
-from ._sequential.simulate import simulate as simulate
+from ._runs.decide import decide as decide
+from ._runs.evaluation.evaluate import evaluate as evaluate
+from ._runs.experiment import Experiment as Experiment
+from ._runs.forecast import forecast as forecast
+from ._runs.from_data import from_data as from_data
+from ._runs.plan import plan as plan
+from ._runs.simulate import simulate as simulate
+from ._sampling.rules.own import Rule as Rule
 from ._solvers.evidence import evidence as evidence
 from ._solvers.evidence import klinf as klinf
 from ._solvers.evidence import pairwise_costs as pairwise_costs
 from ._solvers.program import program as program
 from ._solvers.solution import Solution as Solution
 from ._solvers.solve import solve as solve
-from ._tables.from_data import from_data as from_data
 
 __version__: str

@@ -11,7 +11,7 @@ from ._instance import Instance, checked_instance
 from ._models.alternatives import alternatives_at, values_at
 from ._models.interface import Kernel
 from ._report.arms import standing
-from ._sequential.rules.risk import deciding_metric
+from ._sampling.rules.risk import deciding_metric
 from ._terms.interface import NO_ARM
 from ._terms.star import StarTerms
 

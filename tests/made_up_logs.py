@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 import cbai_opt as cb
-from cbai_opt._tables.from_data import read_table
+from cbai_opt._runs.from_data import read_table
 from cbai_opt._tables.options import TableOptions
 
 

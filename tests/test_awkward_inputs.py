@@ -8,7 +8,7 @@ import pytest
 from helpers import METHODS, ROOT, time_of
 
 import cbai_opt as cb
-from cbai_opt._tables.recipe import ROW_MODELS
+from cbai_opt._tables.schema import ROW_MODELS
 
 
 def decide(columns, threshold="proven", **question):

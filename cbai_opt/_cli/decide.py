@@ -33,7 +33,7 @@ def decide(
             + o.json_hint(sources[0])
         )
     table = o.table_of(sources, table_options)
-    from .._sequential.decide import decide
+    from .._runs.decide import decide
 
     if plot is not None:
         from .._explore.plots import figure_for, save_status

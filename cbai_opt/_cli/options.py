@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from .._errors import InputError
-from .._tables import kinds
+from .._tables.readers import kinds
 from .table_flags import flag_of
 
 if TYPE_CHECKING:
@@ -97,7 +97,7 @@ def table_of(sources: Sequence[str], options: dict[str, Any]) -> str | Sequence[
 def read_instance(sources: Sequence[str], options: dict[str, Any]) -> "Instance":
     """The instance that a command's arguments and table options describe."""
     if is_table(sources):
-        from .._tables.from_data import from_data
+        from .._runs.from_data import from_data
 
         return from_data(table_of(sources, options), **options)
 

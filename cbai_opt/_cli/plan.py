@@ -24,7 +24,7 @@ def plan(
     as_json: o.AsJson = False,
 ) -> None:
     """With no data yet: how many samples and days will a test take?"""
-    from .._sequential.plan import plan
+    from .._runs.plan import plan
 
     mean, _ = parse_amount(baseline, "--baseline")
     result = plan(mean, lift, arms, sd, power, per_day, delta)

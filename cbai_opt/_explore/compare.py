@@ -7,9 +7,9 @@ from .. import _checks as checks
 from .._errors import InputError, one_of
 from .._instance import Instance, checked_instance
 from .._parallel import progress_bar
-from .._sequential.rules.catalogue import recipe_of
-from .._sequential.simulate import simulate
-from .._sequential.strategy import Rule, Threshold, checked_rule, checked_strategy, name_of_rule
+from .._runs.simulate import simulate
+from .._sampling.rules.catalogue import recipe_of
+from .._sampling.strategy import Rule, Threshold, checked_rule, checked_strategy, name_of_rule
 from .comparison import Comparison
 
 # The options of `simulate` that may differ from rule to rule.

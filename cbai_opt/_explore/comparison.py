@@ -11,7 +11,7 @@ from .._display import Result, Table, plain
 from .._instance import Instance
 from .._report import latex
 from .._report.arms import description, heading
-from .._sequential.simulation import Simulation
+from .._runs.simulation import Simulation
 from .._solvers.bound import bound_kind
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ from .._errors import InputError
 from .._instance import Instance, checked_instance
 from .._layout import cell_of
 from .._report.arms import arm_table, description, heading, standing
-from .._sequential.rules.risk import deciding_metric, difficulty
+from .._sampling.rules.risk import deciding_metric, difficulty
 from .._solvers.solution import Solution
 from .._solvers.solve import solve
 from .._terms.interface import NO_ARM

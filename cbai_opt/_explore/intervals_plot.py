@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from .._metrics import Constraint
-from .._sequential.intervals import Interval, distinct_metrics
-from .._sequential.status import Status
+from .._runs.status import Status
+from .._stopping.intervals import Interval, distinct_metrics
 from .drawing import COLOURS, literal
 
 if TYPE_CHECKING:

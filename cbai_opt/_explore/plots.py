@@ -11,14 +11,14 @@ import numpy as np
 
 from .._errors import InputError, choices, import_extra, one_of
 from .._instance import Instance
-from .._sequential.intervals import distinct_metrics
-from .._sequential.paired.status import PairedStatus
-from .._sequential.simulation import Simulation, Trace
-from .._sequential.status import Status
-from .._sequential.strategy import PROVEN_THRESHOLDS
+from .._runs.paired.status import PairedStatus
+from .._runs.simulation import Simulation, Trace
+from .._runs.status import Status
+from .._sampling.strategy import PROVEN_THRESHOLDS
 from .._solvers.bound import bound_kind
 from .._solvers.solution import Solution
 from .._solvers.solve import solve
+from .._stopping.intervals import distinct_metrics
 from .arms_plot import MOST_NAMES, draw_arms
 from .comparison import Comparison
 from .drawing import COLOURS, axes_for, draw_shares, literal, styles

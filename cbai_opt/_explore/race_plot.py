@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from .._sequential.paired.status import PairedStatus
-from .._sequential.paired.words import BREAKS, LEADING, NEEDED, SELECTED
+from .._runs.paired.status import PairedStatus
+from .._runs.paired.words import BREAKS, LEADING, NEEDED, SELECTED
 from .drawing import COLOURS, literal
 
 if TYPE_CHECKING:

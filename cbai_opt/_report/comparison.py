@@ -11,7 +11,7 @@ from .._questions.inquiry import Selected
 
 if TYPE_CHECKING:
     from .._instance import Instance
-    from .._sequential.intervals import Interval, Intervals
+    from .._stopping.intervals import Interval, Intervals
 
 SHIP, KEEP, CONTINUE = "ship", "keep control", "continue"
 

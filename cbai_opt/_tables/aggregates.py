@@ -6,8 +6,8 @@ import numpy as np
 
 from .._checks import Flags, Floats
 from .._errors import flag
-from .recipe import Recipe
-from .source import Source
+from .readers.source import Source
+from .schema import Recipe
 
 _MOST_OBSERVATIONS = 1e15  # Whole numbers are exact up to here.
 _ROUNDING = 1e-6  # A sum of squares may fall short of its least possible value by this share, as exports round.

@@ -21,7 +21,7 @@ from .asking import Asked
 from .blanks import could_change_the_answer, recorded_covariance
 from .columns import Column, Range, range_of
 from .notes import check_none_drops_out, note_on_blanks, note_on_rows_left_out
-from .recipe import Recipe
+from .schema import Recipe
 from .slips import slips
 from .split import mismatch
 from .unreached import unreached_metrics

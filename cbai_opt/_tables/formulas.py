@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from .names import find_column, without_per_row
-from .source import Source
+from .readers.source import Source
 
 _TOTAL = re.compile(r"\s*sum\s*\((.*)\)\s*", re.IGNORECASE | re.DOTALL)
 _QUOTES = " `'\""

@@ -8,8 +8,8 @@ import numpy as np
 from .._checks import Integers
 from .._errors import InputError, flag
 from .names import NULL_WORDS, folded, own_column
-from .recipe import Recipe
-from .source import Source
+from .readers.source import Source
+from .schema import Recipe
 
 _MOST_ARMS_LISTED = 8
 _TOTALS = {"total", "totals", "grand total", "subtotal", "sum", "all", "overall", "average"}

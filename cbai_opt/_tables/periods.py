@@ -11,8 +11,8 @@ import pyarrow as pa
 from pyarrow import compute as pc
 
 from .._checks import Integers
-from .cells import encode
-from .labels import Coded, natural, recoded
+from .readers.cells import encode
+from .readers.labels import Coded, natural, recoded
 
 _TIME_OF_DAY = r"(?:T|,? +(?:at +)?)\d{1,2}:\d\d.*$"
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]* ", re.IGNORECASE)

@@ -11,11 +11,11 @@ from .._checks import Flags, Floats, Integers
 from .._errors import InputError
 from .aggregates import at_the_ends, check_sizes, means_and_scatters, rounding_of
 from .columns import Column
-from .labels import Coded, as_names, checked_ids, joined
 from .notes import notes_on_columns
 from .periods import Periods, periods_of
-from .recipe import Recipe
-from .source import Source
+from .readers.labels import Coded, as_names, checked_ids, joined
+from .readers.source import Source
+from .schema import Recipe
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import cbai_opt as cb
-from cbai_opt._sequential.paired.contrasts import PairedTest
-from cbai_opt._sequential.paired.wealth import PAIRED_BETS, PAIRED_WEIGHTS, Wealth
+from cbai_opt._runs.paired.contrasts import PairedTest
+from cbai_opt._runs.paired.wealth import PAIRED_BETS, PAIRED_WEIGHTS, Wealth
 from cbai_opt._shared_items.grid import Grid
 from cbai_opt._terms.rows import Row
 

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 import cbai_opt as cb
-from cbai_opt._sequential.evaluation import progress
+from cbai_opt._runs.evaluation import progress
 
 SKILLS = {"a": 1.5, "b": 0.6, "c": 0.0, "d": -1.5, "dear": 2.5}
 PRICES = {"a": 0.3, "b": 0.2, "c": 0.1, "d": 0.25, "dear": 0.9}

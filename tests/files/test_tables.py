@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import cbai_opt as cb
-from cbai_opt._tables.recipe import ROW_MODELS
+from cbai_opt._tables.schema import ROW_MODELS
 from cbai_opt._tables.statements import parse_statement
 
 COLUMNS = {"arm": ["é", "é", "01", "01"], "net gain": [1.5, 1200.25, -3.0, 0.5], "failed": [False, False, True, False]}

@@ -12,8 +12,8 @@ import pytest
 
 import cbai_opt as cb
 from cbai_opt._cli.table_flags import flag_of
-from cbai_opt._sequential import experiment as experiment_module
-from cbai_opt._sequential import observations
+from cbai_opt._runs import experiment as experiment_module
+from cbai_opt._runs import observations
 from cbai_opt._tables.options import FLAGS
 
 

@@ -12,8 +12,8 @@ from scipy import stats
 from scipy.special import logsumexp
 
 import cbai_opt as cb
-from cbai_opt._sequential.bets.weights import BETS, single_weights
-from cbai_opt._sequential.look import new_learner
+from cbai_opt._runs.look import new_learner
+from cbai_opt._stopping.bets.weights import BETS, single_weights
 
 ROWS = sessions(6_000, arms="abc", effect=0.5)
 

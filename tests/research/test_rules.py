@@ -8,9 +8,9 @@ from scipy import optimize, special, stats
 
 import cbai_opt as cb
 from cbai_opt._models.independent import families
-from cbai_opt._sequential.learner import Learner
-from cbai_opt._sequential.rules import chance, t3c
-from cbai_opt._sequential.strategy import checked_strategy
+from cbai_opt._sampling.learner import Learner
+from cbai_opt._sampling.rules import chance, t3c
+from cbai_opt._sampling.strategy import checked_strategy
 
 THREE = cb.Instance(cb.Maximize(cb.Gaussian([1.5, 0.5, 0.0])))
 BASELINES = ("lucb", "t3c", "eb-tc", "gradient-ascent", "lingape", "elimination", "unconstrained")

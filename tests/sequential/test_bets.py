@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize, special, stats
 
-from cbai_opt._sequential.bets import wealth as bets
-from cbai_opt._sequential.bets.gaussian import gaussian_log_wealth
-from cbai_opt._sequential.bets.weights import BETS, bounded_weights, gaussian_weights
+from cbai_opt._stopping.bets import wealth as bets
+from cbai_opt._stopping.bets.gaussian import gaussian_log_wealth
+from cbai_opt._stopping.bets.weights import BETS, bounded_weights, gaussian_weights
 
 PRECISION = 1.001e-3
 

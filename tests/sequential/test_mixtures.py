@@ -11,8 +11,8 @@ from scipy import integrate, optimize, special, stats
 from cbai_opt._models.independent import families
 from cbai_opt._models.joint import kernel as joint
 from cbai_opt._models.nonparametric.kernel import portfolio_regret
-from cbai_opt._sequential.learner import Learner
-from cbai_opt._sequential.strategy import Strategy
+from cbai_opt._sampling.learner import Learner
+from cbai_opt._sampling.strategy import Strategy
 
 
 def bound(family, parameter, mean, truth, count):

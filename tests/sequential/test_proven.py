@@ -9,11 +9,11 @@ from helpers import KNOWN, ROOT, UNKNOWN, with_means
 from traps import WRONG_STOP_TRAPS, freezing_rule
 
 import cbai_opt as cb
-from cbai_opt._sequential.bets import wealth as bets
-from cbai_opt._sequential.bets.gaussian import gaussian_log_wealth
-from cbai_opt._sequential.bets.weights import bounded_weights, gaussian_weights
-from cbai_opt._sequential.learner import Learner
-from cbai_opt._sequential.strategy import Strategy
+from cbai_opt._sampling.learner import Learner
+from cbai_opt._sampling.strategy import Strategy
+from cbai_opt._stopping.bets import wealth as bets
+from cbai_opt._stopping.bets.gaussian import gaussian_log_wealth
+from cbai_opt._stopping.bets.weights import bounded_weights, gaussian_weights
 
 BETS_SHARE = 0.98
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import cbai_opt as cb
-from cbai_opt._sequential.row_tests import Finding, apply_rule
+from cbai_opt._stopping.judge import Finding, apply_rule
 
 
 class Gaps:

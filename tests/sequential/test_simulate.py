@@ -8,10 +8,10 @@ from scipy.optimize import linprog
 
 import cbai_opt as cb
 from cbai_opt._models.alternatives import values_at
-from cbai_opt._sequential.learner import Learner
-from cbai_opt._sequential.rules.frank_wolfe import solve_game
-from cbai_opt._sequential.simulate import Replication
-from cbai_opt._sequential.strategy import Strategy
+from cbai_opt._runs.simulate import Replication
+from cbai_opt._sampling.learner import Learner
+from cbai_opt._sampling.rules.frank_wolfe import solve_game
+from cbai_opt._sampling.strategy import Strategy
 from cbai_opt._solvers.conic import solve_conic
 
 PAPER = {"threshold": "heuristic", "delta": 0.1, "runs": 1000, "fall_back": True}

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 import cbai_opt as cb
 from cbai_opt._models.alternatives import values_at
 from cbai_opt._models.nonparametric import sketch
-from cbai_opt._sequential import confirm
-from cbai_opt._sequential.learner import Learner, Sampler
-from cbai_opt._sequential.strategy import Strategy
+from cbai_opt._sampling import confirm
+from cbai_opt._sampling.learner import Learner, Sampler
+from cbai_opt._sampling.strategy import Strategy
 
 COLUMNS = {
     "smooth": lambda rng, size: rng.random(size),

@@ -11,7 +11,7 @@ from scipy.special import logsumexp
 from scipy.stats import dirichlet_multinomial, multinomial
 
 import cbai_opt as cb
-from cbai_opt._sequential.bets.weights import BETS, bounded_weights
+from cbai_opt._stopping.bets.weights import BETS, bounded_weights
 from cbai_opt._tables.split import log_mismatch
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import cbai_opt as cb
-from cbai_opt._sequential.rules import track_and_stop
+from cbai_opt._sampling.rules import track_and_stop
 
 FEATURES = np.array([[1, 0.3, 0.2], [0.1, 1, 0.7], [0.4, -0.6, 1]])
 

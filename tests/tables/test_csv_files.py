@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from cbai_opt import InputError
 from cbai_opt._checks import LIMITS
-from cbai_opt._tables import csv_file
-from cbai_opt._tables.source import Source
+from cbai_opt._tables.readers import csv_file
+from cbai_opt._tables.readers.source import Source
 
 
 @pytest.fixture(params=[7, 2**20], ids=["tiny blocks", "one block"])

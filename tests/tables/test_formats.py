@@ -25,7 +25,7 @@ from pyarrow import orc, parquet
 
 import cbai_opt as cb
 from cbai_opt._checks import LIMITS
-from cbai_opt._tables.source import Source
+from cbai_opt._tables.readers.source import Source
 
 COLUMNS = {"arm": ["a", "7", "a", "7"], "y": [1.5, 0.25, -3.0, 2.0], "failed": [False, False, True, False]}
 ROWS = [list(COLUMNS), *zip(*COLUMNS.values(), strict=True)]

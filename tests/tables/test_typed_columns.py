@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 import cbai_opt as cb
-from cbai_opt._tables.source import Source
+from cbai_opt._tables.readers.source import Source
 
 HOLDERS = {
     "arrow": lambda table: table,

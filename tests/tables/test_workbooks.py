@@ -8,7 +8,7 @@ import pytest
 from openpyxl.worksheet.formula import ArrayFormula
 
 import cbai_opt as cb
-from cbai_opt._tables.source import Source
+from cbai_opt._tables.readers.source import Source
 
 ROWS = [["arm", "user_id", "y"], ["a", 1, 1.5], ["b", 2, 2.5], ["a", 3, 3.5], ["b", 4, 5.5]]
 

@@ -20,10 +20,10 @@ from ..._shared_items.ranges import Span
 from ..asking import Asked
 from ..columns import Range, range_of
 from ..notes import notes_on_names
-from ..recipe import Recipe
+from ..readers.source import Source
 from ..rows import Rows, read_rows
+from ..schema import Recipe
 from ..slips import slips
-from ..source import Source
 from . import order
 from .repeats import MOST_OTHER_COLUMNS, calls_of, repeats_differ
 from .spans import span_of

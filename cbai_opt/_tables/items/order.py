@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..._checks import Flags, Integers
-from ..recipe import Recipe
+from ..readers.source import Source
 from ..rows import Rows
-from ..source import Source
+from ..schema import Recipe
 
 POSITION = "cbai_position"  # In the log of `evaluate`: an item's place in the random order.
 _DIGEST = re.compile(r"[0-9a-f]{16}")

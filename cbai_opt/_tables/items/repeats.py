@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..._checks import Integers
-from ..labels import Coded
+from ..readers.labels import Coded
 from ..rows import Rows
 
 MOST_OTHER_COLUMNS = 50

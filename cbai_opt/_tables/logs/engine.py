@@ -9,9 +9,9 @@ import numpy as np
 
 from ..._checks import LIMITS, within_limit
 from ..._errors import inside
-from ..frames import engine_errors
-from ..recipe import Recipe
-from ..source import Source
+from ..readers.frames import engine_errors
+from ..readers.source import Source
+from ..schema import Recipe
 from .lazy import LazyLog, lazy_log
 from .lazy_survey import LazySurvey
 from .memory import InMemory

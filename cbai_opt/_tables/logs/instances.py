@@ -14,7 +14,7 @@ from ..._models.independent.metrics import Bernoulli, Gaussian
 from ..._models.joint.model import square_root
 from ..._terms.rows import Row
 from ..notes import check_none_drops_out, note_on_rows_left_out
-from ..recipe import Recipe
+from ..schema import Recipe
 from ..slips import slips
 from .log import GREATEST, LEAST, Log, check_some_are_left
 from .reduction import event_key

@@ -9,11 +9,11 @@ import narwhals as nw
 
 from ..._checks import LIMITS
 from ..._errors import InputError
-from ..frames import Frame, engine_errors
 from ..names import find_column
 from ..notes import notes_on_columns
-from ..recipe import Recipe
-from ..source import Source
+from ..readers.frames import Frame, engine_errors
+from ..readers.source import Source
+from ..schema import Recipe
 
 _FIRST_ROWS = 100_000  # What is read of a large frame, to see whether its ids or its rows repeat.
 _MOST_UNTALLIED = 1_000_000

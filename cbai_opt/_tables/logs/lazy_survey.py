@@ -8,12 +8,12 @@ import numpy as np
 from ..._checks import LARGEST_MAGNITUDE, Flags, Floats, Integers
 from ..._errors import InputError
 from ..columns import range_of
-from ..labels import Coded, as_names, code_labels, spellings_of
 from ..names import NULL_WORDS, WHOLE_FLOAT
 from ..periods import periods_of
-from ..recipe import Recipe
+from ..readers.labels import Coded, as_names, code_labels, spellings_of
+from ..readers.source import Source
 from ..rows import Rows, blank_label, flat_arms_of, no_value, note_on_unlabelled, twin_ids
-from ..source import Source
+from ..schema import Recipe
 from .lazy import LazyLog
 from .reduction import Survey
 from .summary import Blocks

@@ -11,8 +11,8 @@ from ..._errors import InputError, flag
 from ..._models.asymptotic import ASYMPTOTIC
 from ..aggregates import advice_on_rounding
 from ..notes import advice_on_blanks
-from ..recipe import Recipe
 from ..rows import zero_denominator
+from ..schema import Recipe
 from . import merging
 from .estimates import Estimated, estimates_of, within_periods
 from .reduction import Measure, Reduction, measures_of

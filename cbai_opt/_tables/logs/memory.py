@@ -7,8 +7,8 @@ import numpy as np
 
 from ..._checks import Flags, Floats, Integers
 from ..columns import Range, range_of
-from ..recipe import Recipe
 from ..rows import Rows
+from ..schema import Recipe
 from .reduction import Contributions, Measure, Survey, checked_blocks, measures_of
 from .summary import NEUTRAL, Moments, Strays, Summary
 from .units import UNKNOWN, units_of

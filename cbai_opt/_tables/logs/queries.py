@@ -10,7 +10,7 @@ import narwhals as nw
 import numpy as np
 
 from ..._checks import Floats
-from ..recipe import Recipe
+from ..schema import Recipe
 from .lazy import LazyLog
 from .reduction import Measure, measures_of
 from .summary import Moments, monomials

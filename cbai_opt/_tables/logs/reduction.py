@@ -8,7 +8,7 @@ from ... import _checks as checks
 from ..._checks import Floats, Integers
 from ..columns import Range
 from ..formulas import Formula
-from ..recipe import Recipe
+from ..schema import Recipe
 from ..statements import Statement
 from .summary import Blocks, Summary
 

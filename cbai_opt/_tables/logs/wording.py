@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ..formulas import Formula
 from ..notes import note_on_blanks, notes_on_names
-from ..recipe import Recipe
+from ..schema import Recipe
 from .reduction import Survey
 from .summary import Summary
 

@@ -1,0 +1,1 @@
+"""What users run: an experiment, a decision, an evaluation, a simulation, a forecast and a plan."""

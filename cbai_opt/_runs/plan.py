@@ -1,0 +1,226 @@
+"""`plan`: how many samples a test against a control will take, before there are any data."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Any, cast
+
+import numpy as np
+
+from .. import _checks as checks
+from .._checks import Floats
+from .._display import Result, Table, plain
+from .._errors import InputError
+from .._instance import Instance
+from .._metrics import Maximize
+from .._models.asymptotic import ASYMPTOTIC, FEWEST_UNITS, AsymptoticModel, LargeSample
+from .._models.independent.metrics import Bernoulli, Gaussian
+from .._stopping.bets.weights import BETS
+from .._tables.statements import parse_amount
+from .simulate import simulate
+
+_MOST_ARMS, _MOST_POWER = 100, 0.99
+_ARMS_IN_ALL_RUNS, _FEWEST_RUNS = 6_000, 400
+_SIMULATED_EFFECT = 0.1  # A smaller gap, in sds, is enlarged to about this.
+_SMALLEST_EFFECT = 1e-4  # Below this the smallest bet is too large, and enlarging would flatter the test.
+
+
+@dataclass(frozen=True, repr=False)
+class Plan(Result):
+    """The samples, of all arms together, that a test needs if one arm has the lift and the others equal the control.
+
+    Attributes:
+        samples: By then, the share `power` of such tests have stopped on the right arm.
+        mean_samples: Where they stop on average.
+        fixed_horizon: What a z test needs, which may look only once. It is one-sided at delta, so it names a wrong
+            arm no more often than this test may. Bonferroni covers several arms.
+        days: The whole days that `samples` take at `per_day`, or None without it.
+        expect: The gap that the test is planned for, in the metric's units.
+        options: The options of the command `decide` that match this plan.
+    """
+
+    samples: int
+    mean_samples: float
+    fixed_horizon: int
+    days: int | None
+    expect: float
+    options: str
+    baseline: float
+    lift: float
+    arms: int
+    sd: float | None
+    power: float
+    per_day: float | None
+    delta: float
+
+    def _setting(self) -> str:
+        kind = "rate" if self.sd is None else "mean"
+        text = f"Plan: {self.arms} arms. The control's {kind} is {self.baseline:.6g}, and one arm's is "
+        text += f"{self.baseline + self.lift:.6g}"
+        if self.baseline > 0:
+            text += f", a lift of {100 * self.lift / self.baseline:.3g}%"
+        if self.sd is not None:
+            text += f"; the sd is {self.sd:.6g}"
+        return f"{text}. Delta is {self.delta:g}."
+
+    def _blocks(self) -> Iterator[str | Table]:
+        totals = {
+            "this test, on average": self.mean_samples,
+            f"this test, {100 * self.power:.4g}% of the time": self.samples,
+            "a fixed one-sided test": self.fixed_horizon,
+        }
+        header, rows = ["", "samples"], [[name, f"{float(f'{total:.3g}'):,.0f}"] for name, total in totals.items()]
+        if self.per_day is not None:
+            header.append("days")
+            for row, total in zip(rows, totals.values(), strict=True):
+                row.append(f"{math.ceil(total / self.per_day):,}")
+        yield Table(header, rows)
+        yield self._setting()
+        yield (
+            "These are totals of all arms. You may look at this test at any time, and at the fixed one only once. "
+            "A larger lift stops sooner, and a smaller one later. If the arms may be equal, give a --tolerance or a "
+            "--margin, or the test may never end."
+        )
+        if self.arms > 2:
+            yield "They suppose that you serve the batches that decide asks for. An equal split takes somewhat more."
+        if self.sd is not None:
+            yield (
+                f"They include the {FEWEST_UNITS:.0f} samples of each arm that the {ASYMPTOTIC} model waits for. "
+                "It waits longer for a metric that is very skewed."
+            )
+        yield "Fix these options now, and give them to decide at every look:"
+        yield f"  {self.options}"
+
+    def to_dict(self) -> dict[str, Any]:
+        return plain(vars(self))
+
+
+def _checked_lift(lift: float | str, baseline: float, is_rate: bool) -> float:
+    """The lift in the metric's units."""
+    size, is_per_cent = parse_amount(lift, "lift")
+    if is_per_cent and baseline <= 0:
+        raise InputError(f"lift is a per cent of the baseline, which is {baseline:g}. Give an amount, without the %.")
+    if is_per_cent:
+        size = float(f"{size * baseline:.12g}")
+    if size == 0:
+        raise InputError("lift is 0, which no test can show. Give the least lift that would matter.")
+    if is_rate and not 0 < baseline + size < 1:
+        raise InputError(
+            f"lift is {lift!r}, which would make a rate of {baseline + size:g}. A lift is absolute unless it has a "
+            'per cent sign: write "5%" for a twentieth more than the baseline, or 0.05 for five points.'
+        )
+    return size
+
+
+def _large_sample_test(means: Floats, scale: float) -> Instance:
+    """Arms of sd 1 under the asymptotic model, where one sample stands for `scale` of the planned test's."""
+    (metric,) = LargeSample(means[:, None], [[1.0]], [0.0], [None])
+    instance = Instance(Maximize(metric))
+    cast(AsymptoticModel, instance._model).fewest_units /= scale
+    return instance
+
+
+def _stopping_times(means: list[float], sds: list[float], is_rate: bool, delta: float) -> tuple[Any, Any]:
+    """Simulated totals, and whether each run was right. The last arm is the best.
+
+    A small gap would take too long. But a test of means that is aimed at its gap takes the same course at any scale,
+    in a time that goes with 1 / gap^2, and a long test of rates is like a Gaussian one. So a test with a larger
+    gap stands in. The factor is a whole number of steps between bets, which keeps the scales exactly alike.
+    """
+    gap, sd = means[-1] - means[0], (sds[0] + sds[-1]) / 2
+    if gap < _SMALLEST_EFFECT * sd:
+        raise InputError(f"lift is {gap / sd:.2g} sds, which would take billions of samples. Give a larger lift.")
+    step = BETS[1] / BETS[0]
+    factor = step ** max(math.ceil(math.log(_SIMULATED_EFFECT * sd / gap, step)), 0)
+    enlarged, expect = factor * (np.array(means) - means[0]) / sd, factor * gap / sd
+    if not is_rate:
+        instance = _large_sample_test(enlarged, factor**2)
+    elif factor > 1:
+        instance = Instance(Maximize(Gaussian(enlarged, np.array(sds) / sd)))
+    else:
+        instance, expect = Instance(Maximize(Bernoulli(means))), gap
+    runs = max(_ARMS_IN_ALL_RUNS // len(means), _FEWEST_RUNS)
+    simulation = simulate(instance, expect=expect, delta=delta, runs=runs, max_samples=10**9)
+    return simulation.stopping_times * factor**2, simulation.decided & ~simulation.wrong
+
+
+def _fixed_horizon(gap: float, sds: list[float], power: float, delta: float) -> int:
+    arms, normal = len(sds), NormalDist()
+    z = -normal.inv_cdf(delta / (arms - 1)) + normal.inv_cdf(power)
+    return arms * max(math.ceil((max(z, 0.0) * math.hypot(sds[0], sds[-1]) / gap) ** 2), 1)
+
+
+def plan(
+    baseline: float = 0.10,
+    lift: float | str = "5%",
+    arms: int = 2,
+    sd: float | None = None,
+    power: float = 0.8,
+    per_day: float | None = None,
+    delta: float = 0.05,
+) -> Plan:
+    """How many samples, and days, a test will take. It needs no data.
+
+    It simulates the stopping rule that `decide` uses with the plan's `options`: the proven one for a rate, and
+    otherwise the asymptotic model's. docs/measurements.md shows how close it comes.
+
+    Args:
+        baseline: The control's mean.
+        lift: By how much one arm beats the control: an amount, or a per cent of the baseline such as "5%".
+            It is negative if lower is better.
+        arms: How many arms there are, the control included.
+        sd: The metric's standard deviation. Without it, the metric is a rate.
+        power: The share of tests that have stopped on the right arm by `samples`.
+        per_day: How many samples all the arms together get in a day.
+        delta: The chance of a wrong answer that is allowed.
+
+    Examples:
+        >>> import cbai_opt as cb
+        >>> plan = cb.plan(baseline=0.10, lift="5%", per_day=10_000)
+        >>> plan.fixed_horizon < plan.mean_samples < plan.samples, plan.fixed_horizon, plan.expect
+        (True, 90996, 0.005)
+    """
+    baseline, arms = checks.number(baseline, "baseline"), checks.whole_number(arms, "arms", at_least=2)
+    power, delta = checks.probability(power, "power"), checks.probability(delta, "delta")
+    if arms > _MOST_ARMS:
+        raise InputError(f"arms is {arms:,}. Plan for {_MOST_ARMS} at most, or use forecast on an instance.")
+    if power > _MOST_POWER:
+        raise InputError(f"power is {power:g}, which is too rare a miss to simulate. Give {_MOST_POWER} at most.")
+    for name, value in (("sd", sd), ("per_day", per_day)):
+        if value is not None and not checks.number(value, name) > 0:
+            raise InputError(f"{name} is {value:g}. Give a number above 0.")
+    if sd is None and not 0 < baseline < 1:
+        raise InputError(
+            f"baseline is {baseline:g}, and without sd the metric is a rate. Give a rate between 0 and 1, "
+            "such as 0.1 for 10%, or give the metric's sd."
+        )
+    size = _checked_lift(lift, baseline, is_rate=sd is None)
+
+    start = baseline if size > 0 else 1 - baseline  # A fall in a rate is a rise in its complement.
+    means = [start] * (arms - 1) + [start + abs(size)]
+    sds = [math.sqrt(mean * (1 - mean)) if sd is None else sd for mean in means]
+    times, are_right = _stopping_times(means, sds, sd is None, delta)
+    if are_right.mean() < power:
+        raise InputError(f"At a delta of {delta:g}, too many tests end wrong for a power of {power:g}. Lower one.")
+    samples = math.ceil(np.quantile(np.where(are_right, times, np.inf), power, method="inverted_cdf"))
+
+    options = [f"--{'maximize' if size > 0 else 'minimize'} COLUMN --control ARM --expect {abs(size):.12g}"]
+    options.append("--range COLUMN=0:1" if sd is None else f"--model {ASYMPTOTIC}")
+    if delta != 0.05:
+        options.append(f"--delta {delta:g}")
+    return Plan(
+        samples=samples,
+        mean_samples=float(times.mean()),
+        fixed_horizon=_fixed_horizon(abs(size), sds, power, delta),
+        days=None if per_day is None else math.ceil(samples / per_day),
+        expect=abs(size),
+        options=" ".join(options),
+        baseline=baseline,
+        lift=size,
+        arms=arms,
+        sd=sd,
+        power=power,
+        per_day=per_day,
+        delta=delta,
+    )

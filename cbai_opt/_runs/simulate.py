@@ -1,0 +1,163 @@
+"""`simulate`: many runs of a strategy on a known instance."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .. import _checks as checks
+from .._errors import InputError, one_of
+from .._instance import Instance, checked_instance
+from .._metrics import Metric
+from .._models.independent.metrics import Gaussian
+from .._models.joint.model import KNOWN, UNKNOWN, JointGaussian, JointModel
+from .._parallel import map_batches
+from .._sampling.strategy import Rule, Threshold, checked_strategy
+from .._shared_items.design import refuse_unused
+from .._solvers.solve import solve
+from .paired.replay import replay
+from .replication import Replication
+from .simulation import Simulation
+
+
+def _as_assumed(instance: Instance, name: str) -> Instance:
+    """The instance as a learner sees it who assumes another, Gaussian, model."""
+    if name == instance.model:
+        return instance
+    name = one_of(name, ("independent", KNOWN, UNKNOWN), "assume")
+    if instance._measures.quantiles or (name != "independent" and instance.sampling != "per-arm"):
+        raise InputError(f"assume is {name!r}, which needs mean constraints and per-arm sampling here. Leave it out.")
+    signs = instance._measures.signs
+    means, covariances = instance._model.means * signs, instance._model.covariances() * np.outer(signs, signs)
+    metrics: Sequence[Metric]
+    if name == "independent":
+        sds = np.where(instance.available[..., None], np.sqrt(np.diagonal(covariances, axis1=2, axis2=3)), 1.0)
+        metrics = [Gaussian(means[..., i], sds[..., i], name=label) for i, label in enumerate(instance.metrics)]
+    else:
+        metrics = list(JointGaussian(means, covariances, name == KNOWN, instance.metrics))
+    assumed = instance._measured_by(metrics)
+    if assumed.metrics != instance.metrics:
+        raise InputError(f"assume is {name!r}, which needs each metric to have one use here. Leave it out.")
+    if isinstance(assumed._model, JointModel):
+        assumed._model.learns_covariance = True
+    return assumed
+
+
+def simulate(
+    instance: Instance,
+    *,
+    rule: Rule | None = None,
+    threshold: Threshold = "proven",
+    delta: float = 0.05,
+    runs: int = 100,
+    seed: int = 0,
+    method: str = "direct",
+    n_jobs: int = 1,
+    max_samples: int = 1_000_000,
+    initial_samples: int | None = None,
+    tracking: str = "d",
+    resolve_every: int | None = None,
+    fall_back: bool = False,
+    assume: str | None = None,
+    stride: float | None = None,
+    trace: bool = False,
+    expect: float | None = None,
+    beta: float | None = None,
+    assume_for: str = "both",
+    common_numbers: bool = False,
+) -> Simulation:
+    """Run a strategy many times, to see how many samples it takes and how often it errs.
+
+    Args:
+        instance: The question, put to arms whose means are given. One from data is replayed by resampling its rows
+            or, if its arms share their items, by taking those in a new order.
+        rule: The sampling rule: a name from docs/simulation.md, a `Rule`, or a function `rule(state, rng)` that
+            returns weights. By default it is "auto" or, with `method="conic"`, "track-and-stop".
+        threshold: "proven", its first release "proven-1", the unproven "heuristic", or a function
+            `threshold(counts, delta)`.
+        delta: The chance of a wrong answer that is allowed.
+        runs: How many.
+        seed: The same seed gives the same runs.
+        method: "direct", or "conic" to put the CVXPY program in the loop.
+        n_jobs: The number of workers, as in joblib.
+        max_samples: A run that gets this far is undecided.
+        initial_samples: What each cell gets first: by default 10, if `max_samples` allows.
+        tracking: "d" follows the latest weights, and "c" their running sum.
+        resolve_every: The samples between two solves, for a rule that solves.
+        fall_back: Sample uniformly while a task has under two feasible estimates.
+        assume: The learner's model, if it is not the instance's.
+        assume_for: "both" the sampling and the stop, or only the "sampling".
+        stride: A chosen cell gets this fraction of its count at once. With 0, every sample is tested.
+        trace: Keep run 0's evidence, threshold and shares over time.
+        expect: The objective's gap that the test was planned for, which saves samples if it is about right.
+        beta: The leader's share, under a top-two rule. By default it is a half.
+        common_numbers: Give each cell a stream of samples that is the same under every rule, as `compare` does.
+
+    Examples:
+        >>> import cbai_opt as cb
+        >>> result = cb.simulate(cb.Instance(cb.Maximize(cb.Gaussian([2, 0]))), runs=5)
+        >>> result.error_rate, result.undecided
+        (0.0, 0)
+    """
+    _ = checked_instance(instance, may_share_items=True)._answers  # Refuses an instance without means.
+    runs = checks.whole_number(runs, "runs", at_least=1)
+    cells = int(instance._design.open_cells.sum())
+    checks.within_limit("runs", runs)
+    checks.within_limit("array entries", runs * cells)
+    max_samples = checks.whole_number(max_samples, "max_samples", at_least=1)
+    seed = checks.whole_number(seed, "seed", at_least=0)
+    if instance._design.items is not None:
+        refuse_unused(
+            threshold=(threshold, "proven"),
+            method=(method, "direct"),
+            initial_samples=(initial_samples, None),
+            tracking=(tracking, "d"),
+            resolve_every=(resolve_every, None),
+            fall_back=(fall_back, False),
+            assume=(assume, None),
+            stride=(stride, None),
+            trace=(trace, False),
+            expect=(expect, None),
+            beta=(beta, None),
+        )
+        return replay(instance, instance._design.items, rule or "auto", delta, runs, seed, n_jobs, max_samples)
+
+    assumed = instance if assume is None else _as_assumed(instance, assume)
+    stopped_as, sampled_as = assumed, None
+    if one_of(assume_for, ("both", "sampling"), "assume_for") == "sampling":
+        if assume is None:
+            raise InputError("assume_for is 'sampling', but no model is assumed. Give assume, or leave both out.")
+        stopped_as, sampled_as = instance, assumed
+    if rule is None:
+        rule = "track-and-stop" if method == "conic" else "auto"
+    strategy = checked_strategy(
+        assumed, rule, threshold, delta, method, tracking, fall_back, stride, resolve_every, beta, expect
+    )
+    if initial_samples is None:
+        initial_samples = min(10, max(max_samples // cells, 1))
+    initial_samples = checks.whole_number(initial_samples, "initial_samples", at_least=1)
+    if initial_samples * cells > max_samples:
+        raise InputError(
+            f"max_samples is {max_samples:,}, but the initial samples alone are {initial_samples * cells:,}. Raise it."
+        )
+    checks.within_limit("array entries", initial_samples * cells * len(instance.metrics))
+    fixed = solve(assumed, method=strategy.method).weights if strategy.rule == "oracle" else None
+    world = instance._model if instance._dataset is None else instance._dataset.replayed
+    replication = Replication(
+        world, stopped_as, strategy, seed, initial_samples, max_samples, fixed, sampled_as, bool(common_numbers)
+    )
+
+    outcomes = map_batches(replication, range(runs), n_jobs, "Simulating")
+    guarantee = strategy.guarantee(instance)
+    if guarantee == "proven" and stopped_as is not instance:  # The proof is for the assumed model.
+        guarantee = "approximate"
+    return Simulation._of_runs(
+        instance,
+        outcomes,
+        rule=strategy.rule_name,
+        threshold=strategy.threshold_name,
+        delta=strategy.delta,
+        guarantee=guarantee,
+        assumptions=strategy.assumptions(stopped_as),
+        lower_bound=solve(instance, method="direct").lower_bound(strategy.delta),
+        trace=replication.trace() if trace else None,
+    )

@@ -1,0 +1,1 @@
+"""Where samples go: the compiled loop, its rules, and the next batch."""

@@ -1,0 +1,216 @@
+"""The Python side of the loop: it sets the loop up, and serves it samples, weights and thresholds."""
+
+import copy
+import math
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from .._checks import Floats, Integers
+from .._errors import InputError
+from .._instance import Instance
+from .._models.base import Model
+from .._models.interface import Kernel
+from .._models.marginals import OTHER
+from .._questions.inquiry import Answers
+from .._stopping.aiming import aim_of
+from .._stopping.bets.rows import new_bets
+from .._stopping.levels import proven_levels
+from .._stopping.term_tests import threshold
+from .._terms.interface import Terms
+from . import loop
+from .marks import tested
+from .review import REVIEW_GROWTH, reviewed
+from .rules.common import NEEDS_PYTHON
+from .scoring import score_tasks
+from .state import Settings, State, new_state, with_terms
+from .strategy import Strategy
+
+
+class Sampler:
+    """Draws a model's samples ahead of the loop, a cell at a time.
+
+    With `streams`, which makes a cell's own generator, a cell's samples do not depend on the order of the choices.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        open_cells: Integers,
+        width: int,
+        rng: np.random.Generator,
+        streams: Callable[[int], np.random.Generator] | None = None,
+    ) -> None:
+        self._model, self._width, self._rng = model, width, rng
+        self._streams = None if streams is None else cache(streams)
+        cells = model.layout.available.size * width
+        first = self.draw(open_cells, int(np.clip(100_000 // cells, 4, 512)))
+        self.stock = loop.Stock(np.zeros((cells, *first.shape[1:])), np.zeros(cells, np.int64))
+        self.stock.rows[open_cells] = first
+
+    def draw(self, cells: Integers, size: int) -> Floats:
+        return self._model.draw(self._rng, cells // self._width, size)
+
+    def restock(self, cell: int) -> None:
+        rng = self._rng if self._streams is None else self._streams(cell)
+        self.stock.rows[cell] = self._model.draw(rng, np.array([cell // self._width]), self.stock.rows.shape[1])[0]
+        self.stock.used[cell] = 0
+
+
+class Learner:
+    """One run of a strategy. `instance` gives the structure, and `kernel` holds the estimates."""
+
+    def __init__(
+        self,
+        instance: Instance,
+        strategy: Strategy,
+        kernel: Kernel,
+        rng: np.random.Generator | None = None,
+        problems: dict[Any, Any] | None = None,
+    ) -> None:
+        self.instance: Instance = instance
+        self.strategy: Strategy = strategy
+        self.kernel: Kernel = kernel
+        self.rng = rng or np.random.default_rng(0)
+        self.problems = {} if problems is None else problems  # Compiled CVXPY problems, by their structure.
+        model, design, inquiry = instance._model, instance._design, instance._inquiry
+        self._counts_tests = inquiry.counts_tests or not strategy.is_proven
+        self.answers: Answers = inquiry.undecided()  # A star's terms change these in place.
+        self.state: State = new_state(kernel, self._terms_of(self.answers), design.costs, design.open_cells)
+        marginals = model.marginals(kernel)
+        is_bet_on = (marginals.kinds != OTHER) & (strategy.threshold == "proven" and inquiry.counts_tests)
+        levels = proven_levels(instance, strategy.delta, bool(is_bet_on.all()))
+        waits = model.waits(strategy.delta)
+        self.settings = Settings(
+            proven=strategy.is_proven,
+            own_threshold=callable(strategy.threshold),
+            log_risk=-math.log(strategy.delta),
+            single_level=levels.single,
+            pair_level=levels.pair,
+            whole_level=levels.whole,
+            counts_tests=self._counts_tests,
+            bets=new_bets(marginals, design.available, aim_of(instance, strategy.expect)),
+            has_bets=bool(is_bet_on.any()),
+            tests_two_rivals=levels.tests_two_rivals,
+            waits=waits,
+            has_waits=bool(waits.any()),
+            exact_scores=strategy.rule == "auto",
+            has_one_answer=inquiry.has_one_answer,
+            pairwise=model.pairwise,
+            couples_tasks=model.couples_tasks,
+            cells=int(design.open_cells.sum()),
+            cumulative=strategy.tracking == "c" or strategy.recipe.tracks_sum,
+            fall_back=strategy.fall_back,
+            stride=float(strategy.stride),
+            longest_stride=math.inf,
+            resolve_every=float(strategy.resolve_every or 1),
+            resolve_growth=0.0,
+        )
+        self.rule = strategy.recipe.build(self)
+        self.memory: Any = None  # What the recipe keeps in Python.
+
+    def _terms_of(self, answers: Answers) -> Terms:
+        return self.instance._terms_of(answers, every_mean=not self._counts_tests)
+
+    @property
+    def samples(self) -> int:
+        return int(self.state.clock.total[0])
+
+    @property
+    def counts(self) -> Floats:
+        return self.state.counts.reshape(self.instance.weights_shape).copy()
+
+    @property
+    def evidence(self) -> float:
+        return float(self.state.values.min())
+
+    @property
+    def threshold(self) -> float:
+        """The level that `evidence` has to exceed. Under `proven` it includes the regret of the weakest term."""
+        level = threshold(self.state, self.settings)
+        if not self.settings.proven:
+            return float(level)
+        score = float(self.state.least_scores.min())
+        return self.evidence / score if 0 < score < math.inf else self.settings.single_level
+
+    def tested_threshold(self) -> float:
+        """`threshold` in the middle of a run, where marks stand in for tests. It leaves the run as it is."""
+        twin = copy.copy(self)
+        twin.state = tested(self.kernel, self.state, self.settings)
+        return max(self.threshold, twin.threshold)
+
+    def test(self) -> bool:
+        """Choose the answers and test every term, without sampling. Returns whether all pass."""
+        self.advance(self.samples, stops=False)
+        self.state = tested(self.kernel, self.state, self.settings)
+        return bool(self.state.least_scores.min() > threshold(self.state, self.settings))
+
+    def absorb(self, cells: Integers, rows: Floats, repeats: Floats) -> None:
+        loop.absorb(self.kernel, self.state, cells, np.ascontiguousarray(rows), repeats)
+
+    def use_sketches(self) -> None:
+        """From now on, steer by the model's sketches of what has been seen. No stop may rest on them."""
+        model = self.instance._model
+        self.kernel = model.sketched(self.kernel)
+        self.settings = self.settings._replace(bets=self.settings.bets._replace(marginals=model.marginals(self.kernel)))
+
+    def pretend(self, counts: Floats) -> None:
+        """Start from these counts, with the estimates as they are."""
+        self.state.counts[:], self.state.clock.total[0] = counts, counts.sum()
+
+    def order(self, cell: int) -> None:
+        """Have the next sample be of this cell."""
+        self.state.clock.cell[0], self.state.clock.owed[0] = cell, 1.0
+
+    def advance(
+        self,
+        until: float,
+        sampler: Sampler | None = None,
+        stops: bool = True,
+        watch: Callable[["Learner"], float] | None = None,
+    ) -> bool:
+        """Go on until the total is `until`, or it stops, which it returns. With no sampler, samples are imagined.
+
+        `watch` is called at the start and at the end, and returns the total at which to call it next.
+        """
+        stock, clock = loop.NO_STOCK if sampler is None else sampler.stock, self.state.clock
+        pause, serve = 0.0 if watch else math.inf, self.strategy.recipe.serve
+        while True:
+            need = loop.advance(self.rule, self.kernel, self.state, self.settings, stock, stops, float(until), pause)
+            if need == loop.NEEDS_SAMPLES and sampler is not None:
+                sampler.restock(int(clock.cell[0]))
+            elif need == loop.NEEDS_THRESHOLD:
+                clock.threshold[0], clock.threshold_at[0] = self._own_threshold(), clock.total[0]
+            elif need == loop.NEEDS_ANSWER:
+                self._review_answers(is_final=sampler is None)
+            elif need == NEEDS_PYTHON and serve is not None:
+                serve(self)
+                if sampler is None:  # Imagined samples teach nothing.
+                    clock.resolve_at[0] = math.inf
+            else:
+                pause = float(watch(self)) if watch else pause
+                if need != loop.PAUSED:
+                    return need == loop.STOPPED
+
+    def _review_answers(self, is_final: bool) -> None:
+        """Choose again in the tasks that ask for it. With imagined samples once is enough, since no estimate moves."""
+        state, answers, inquiry = self.state, self.answers, self.instance._inquiry
+        for task in np.flatnonzero(state.to_review).tolist():
+            answers = reviewed(inquiry, answers, task, self._terms_of, self.kernel, state, self.settings)
+            state.review_at[task] = math.inf if is_final else REVIEW_GROWTH * self.samples
+        state.to_review[:] = state.clock.is_reviewing[0] = False
+        if answers.tolist() != self.answers.tolist():
+            self.answers, self.state = answers, with_terms(state, self.kernel, self._terms_of(answers))
+            if self.strategy.recipe.fits_terms:
+                self.rule = self.strategy.recipe.build(self)
+            state.clock.resolve_at[0], state.stale[:] = 0, True
+        score_tasks(self.kernel, self.state, self.settings, 0, len(answers))
+
+    def _own_threshold(self) -> float:
+        assert callable(self.strategy.threshold)
+        level = self.strategy.threshold(self.counts, self.strategy.delta)
+        if not isinstance(level, int | float | np.number) or math.isnan(level):
+            raise InputError(f"The threshold function returned {level!r:.60}. Have it return one number.")
+        return float(level)

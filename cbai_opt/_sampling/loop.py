@@ -1,0 +1,118 @@
+"""The one compiled loop. It returns to Python whenever it needs something that only Python has."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._checks import Floats, Integers
+from .._compiled import compiled, entry_point
+from .._models.interface import Kernel, estimate, observe, prepare
+from .._records import record
+from .._stopping.term_tests import threshold
+from .._terms.interface import NO_ARM
+from .marks import confirm
+from .rules.common import NEEDS_PYTHON, choose
+from .scoring import needs_review, rescore
+from .state import Settings, State, argmin, stride_of
+
+STOPPED, REACHED, PAUSED, NEEDS_SAMPLES, NEEDS_THRESHOLD, NEEDS_ANSWER = range(6)
+
+
+@record
+class Stock(NamedTuple):
+    """Samples drawn ahead, [cell, sample, metric]. With none, samples are imagined, and no estimate moves."""
+
+    rows: Floats
+    used: Integers
+
+
+NO_STOCK = Stock(np.zeros((0, 0, 0)), np.zeros(0, np.int64))
+
+
+@compiled
+def _place(kernel: Kernel, cell: int) -> tuple[int, int, int]:
+    flat, metric = divmod(cell, kernel.layout.width)
+    task, arm = divmod(flat, kernel.means.shape[1])
+    return task, arm, metric
+
+
+@compiled
+def _take_in(kernel: Kernel, state: State, cell: int, row: Floats, repeats: float) -> None:
+    task, arm, metric = _place(kernel, cell)
+    state.counts[cell] += repeats
+    state.clock.total[0] += repeats
+    observe(kernel, task, arm, metric, row, repeats, state.counts[cell])
+
+
+@entry_point
+def absorb(kernel: Kernel, state: State, cells: Integers, rows: Floats, repeats: Floats) -> None:
+    for index in range(cells.size):
+        _take_in(kernel, state, cells[index], rows[index], repeats[index])
+    for task in range(state.least_scores.size):
+        estimate(kernel, state.counts, task)
+
+
+@compiled
+def _sample(kernel: Kernel, state: State, stock: Stock) -> bool:
+    """Give the chosen cell the samples that it is owed. Returns False if the stock ran out first."""
+    clock, cell = state.clock, state.clock.cell[0]
+    if stock.used.size == 0:
+        state.counts[cell] += clock.owed[0]
+        clock.total[0] += clock.owed[0]
+        clock.owed[0] = 0
+        return True
+    while clock.owed[0] > 0:
+        if stock.used[cell] == stock.rows.shape[1]:
+            return False
+        _take_in(kernel, state, cell, stock.rows[cell, stock.used[cell]], 1.0)
+        stock.used[cell] += 1
+        clock.owed[0] -= 1
+    estimate(kernel, state.counts, _place(kernel, cell)[0])
+    return True
+
+
+@compiled
+def _passes(kernel: Kernel, state: State, settings: Settings) -> bool:
+    if not state.least_scores[argmin(state.least_scores)] > threshold(state, settings):
+        return False
+    return not settings.has_bets or confirm(kernel, state, settings)
+
+
+@entry_point
+def advance(
+    rule: Any, kernel: Kernel, state: State, settings: Settings, stock: Stock, stops: bool, until: float, pause: float
+) -> int:
+    """Sample until the evidence suffices (if it `stops`), the total is `until`, or it is `pause` or more."""
+    clock, imagined, tasks = state.clock, stock.used.size == 0, state.least_scores.size
+    while True:
+        first, last, arm = 0, 0, NO_ARM  # The tasks to score, and the arm that was sampled.
+        if clock.owed[0] > 0:
+            if not _sample(kernel, state, stock):
+                return NEEDS_SAMPLES
+            first, arm, _ = _place(kernel, clock.cell[0])
+            last = first + 1
+        if not clock.is_scored[0] or (settings.couples_tasks and last > first):
+            first, last, arm = 0, tasks, NO_ARM
+        for task in range(first, last):
+            if imagined and (task == first or not settings.couples_tasks):
+                prepare(kernel, state.counts, task)
+            rescore(kernel, state, settings, task, arm)
+            state.stale[task] = True
+            if needs_review(state.terms, kernel, state, settings, task):
+                state.to_review[task] = clock.is_reviewing[0] = True
+        clock.is_scored[0] = True
+
+        if settings.own_threshold and clock.threshold_at[0] != clock.total[0]:
+            return NEEDS_THRESHOLD
+        if clock.is_reviewing[0]:
+            return NEEDS_ANSWER
+        if stops and _passes(kernel, state, settings):
+            return STOPPED
+        if clock.total[0] >= until:
+            return REACHED
+        if clock.total[0] >= pause:
+            return PAUSED
+        cell = choose(rule, kernel, state, settings)
+        if cell == NEEDS_PYTHON:
+            return NEEDS_PYTHON
+        clock.cell[0], clock.owed[0] = cell, min(stride_of(state, settings, cell), until - clock.total[0])

@@ -1,1 +1,0 @@
-"""The sequential loop: estimate, choose, sample, test. Simulations and live experiments share it."""

@@ -1,0 +1,139 @@
+"""A column as the names of arms, tasks or units."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import compute as pc
+
+from ..._checks import Integers
+from ..names import NULL_WORDS, WHOLE_FLOAT, label_of, tidied
+from .cells import as_arrow, as_text, encode
+
+Coded = tuple[Integers, list[str]]  # Each row's code, which is -1 for a blank, and the names.
+KEY_SEPARATOR = " / "  # Between the parts of a label that several columns make.
+_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?")
+
+
+def _floats_as_text(distinct: Any) -> Any:
+    """A whole one is spelled as the integer is: a blank cell is enough to turn a column of ids into floats."""
+    numbers = distinct.to_numpy(zero_copy_only=False)
+    if (np.abs(numbers) < 2.0**63).all() and (numbers == np.floor(numbers)).all():
+        return pa.array(numbers.astype(np.int64)).cast(pa.string())
+    return as_text(int(number) if abs(number) < 2.0**63 and number.is_integer() else number for number in numbers)
+
+
+def spellings_of(column: Any, by_day: bool = False) -> tuple[Any, Any]:
+    """The distinct values of a column as text, and each row's position among them, which is null for a null."""
+    cells = as_arrow(column)
+    if isinstance(cells, list):
+        cells = as_text(cells)
+    if by_day and pa.types.is_timestamp(cells.type):
+        cells = pc.local_timestamp(cells).cast(pa.date32())
+    encoded = encode(cells)
+    distinct = encoded.dictionary
+    if pa.types.is_floating(distinct.type):
+        distinct = _floats_as_text(distinct)
+    elif pa.types.is_integer(distinct.type):
+        distinct = distinct.cast(pa.string())
+    elif pa.types.is_decimal(distinct.type):
+        distinct = pc.replace_substring_regex(distinct.cast(pa.string()), r"\.0+$", "")
+    elif distinct.type != pa.string():
+        distinct = as_text(distinct.to_numpy(zero_copy_only=False))
+    return distinct, encoded.indices
+
+
+def has_repeats(parts: list[tuple[Any, Any]]) -> bool:
+    """Whether a label is in two rows, from `spellings_of` each file's column."""
+    filled = []
+    for spellings, positions in parts:
+        is_filled = pc.not_equal(pc.utf8_trim_whitespace(spellings), "")
+        filled.append(spellings.filter(is_filled))
+        if is_filled.take(positions).true_count > is_filled.true_count:
+            return True
+    if len(filled) < 2:
+        return False
+    together = pa.chunked_array(filled)
+    return len(together.unique()) < len(together)
+
+
+def natural(name: str) -> tuple[tuple[Any, ...], str]:
+    """Sorts 7b before 13b."""
+    parts: list[Any] = re.split(r"(\d+)", name.casefold())
+    parts[1::2] = [(len(digits), digits) for digits in parts[1::2]]
+    return tuple(parts), name
+
+
+def _tidy(spellings: Any, are_ids: bool) -> Any:
+    """Ids, of which there may be millions, are seldom more than ASCII, and seldom have a point."""
+    if pc.all(pc.string_is_ascii(spellings)).as_py():
+        tidy = pc.utf8_trim_whitespace(spellings)
+    else:
+        tidy = pa.array([tidied(spelling or "") for spelling in spellings.to_pylist()], pa.string())
+    if are_ids and pc.any(pc.match_substring(tidy, ".")).as_py():
+        return pc.replace_substring_regex(tidy, WHOLE_FLOAT, r"\1")
+    return tidy
+
+
+def code_labels(parts: list[tuple[Any, Any]], ordered: bool) -> Coded:
+    """A column's labels, from `spellings_of` each file's column. Those that are not `ordered` are ids."""
+    labels = [_tidy(spellings, are_ids=not ordered) for spellings, _ in parts]
+    known = pa.chunked_array(labels, pa.string()).unique()
+    known = known.filter(pc.not_equal(known, ""))
+    names = known.to_pylist()
+    if ordered:
+        names.sort(key=natural)
+        known = pa.array(names, pa.string())
+    codes = []
+    for part, (_, positions) in zip(labels, parts, strict=True):
+        codes.append(pc.index_in(part, known).take(positions).fill_null(-1).to_numpy())
+    return np.concatenate(codes, dtype=np.int64), names
+
+
+def recoded(codes: Integers, new_codes: Integers) -> Integers:
+    """Each row's new code, given that of each name. A blank stays one."""
+    return np.append(new_codes, -1)[codes]
+
+
+def as_names(coded: Coded) -> Coded:
+    """Arms or tasks. Among numbers 1.0 is 1, but beside other text, such as 01, it was typed so on purpose."""
+    codes, names = coded
+    if not all(_NUMBER.fullmatch(name) or name.lower() in NULL_WORDS for name in names):
+        return coded
+    distinct = sorted(set(map(label_of, names)), key=natural)
+    if distinct == names:
+        return coded
+    places = {name: place for place, name in enumerate(distinct)}
+    return recoded(codes, np.array([places[label_of(name)] for name in names], np.int64)), distinct
+
+
+def joined(parts: Sequence[Coded]) -> Coded:
+    """The labels that several columns make together, in the order of their parts. One blank part makes a blank."""
+    (codes, names), *others = parts
+    for more_codes, more_names in others:
+        pairs = np.where((codes >= 0) & (more_codes >= 0), codes * len(more_names) + more_codes, -1)
+        distinct = np.unique(pairs[pairs >= 0])
+        codes = np.where(pairs >= 0, np.searchsorted(distinct, pairs), -1)
+        places = (divmod(pair, len(more_names)) for pair in distinct.tolist())
+        names = [names[first] + KEY_SEPARATOR + more_names[second] for first, second in places]
+    return codes, names
+
+
+def checked_ids(coded: Coded) -> tuple[Integers, tuple[str, str] | None]:
+    """Units' codes, in which a word such as NULL is a blank; and two ids that differ only in letter case, if any do."""
+    codes, names = coded
+    ids = pa.array(names, pa.string())
+    lowered = pc.utf8_lower(ids)
+    is_null = pc.is_in(lowered, pa.array(NULL_WORDS)).to_numpy(zero_copy_only=False)
+    if is_null.any():
+        codes = recoded(codes, np.where(is_null, -1, np.arange(len(names))))
+    if lowered.equals(ids):
+        return codes, None
+    kinds = encode(lowered).indices.to_numpy()
+    shared = np.flatnonzero((np.bincount(kinds)[kinds] > 1) & ~is_null)
+    if not shared.size:
+        return codes, None
+    first, second = np.flatnonzero(kinds == kinds[shared[0]])[:2]
+    return codes, (names[first], names[second])
