@@ -17,6 +17,7 @@ from ._files.instances import from_dict as from_dict
 from ._files.instances import load as load
 from ._files.instances import save as save
 from ._instance import Instance as Instance
+from ._intervals import Interval as Interval
 from ._metrics import Maximize as Maximize
 from ._metrics import Minimize as Minimize
 from ._models.independent.metrics import Bernoulli as Bernoulli
@@ -34,15 +35,21 @@ from ._questions.feasible import AllFeasible as AllFeasible
 from ._questions.feasible import AnyFeasible as AnyFeasible
 from ._questions.near_best import NearBest as NearBest
 from ._questions.pareto import Pareto as Pareto
+from ._questions.terms import Term as Term
 from ._questions.top import Top as Top
 from ._questions.which import Which as Which
 from ._runs.decide import decide as decide
 from ._runs.evaluation.evaluate import evaluate as evaluate
 from ._runs.experiment import Experiment as Experiment
+from ._runs.forecast import Forecast as Forecast
 from ._runs.forecast import forecast as forecast
 from ._runs.from_data import from_data as from_data
+from ._runs.plan import Plan as Plan
 from ._runs.plan import plan as plan
 from ._runs.simulate import simulate as simulate
+from ._runs.simulation import Simulation as Simulation
+from ._runs.simulation import Trace as Trace
+from ._runs.status import Status as Status
 from ._sampling.rules.own import Rule as Rule
 from ._solvers.evidence import evidence as evidence
 from ._solvers.evidence import klinf as klinf
@@ -50,5 +57,6 @@ from ._solvers.evidence import pairwise_costs as pairwise_costs
 from ._solvers.program import program as program
 from ._solvers.solution import Solution as Solution
 from ._solvers.solve import solve as solve
+from ._tables.options import TableOptions as TableOptions
 
 __version__: str

@@ -138,3 +138,10 @@ def common_shape(shapes: dict[str, tuple[int | None, ...]]) -> tuple[int, int]:
         sizes.append(known[0][1] if known else 1)
         within_limit(what, sizes[-1])
     return sizes[0], sizes[1]
+
+
+def unused_with_items(**options: tuple[object, object]) -> None:
+    """Refuse the options that are for independent samples. Each is given with its default."""
+    for name, (given, default) in options.items():
+        if given is not default and (default is None or given != default):
+            raise InputError(f"{name} is {given!r:.60}, which is not for arms that share their items. Leave it out.")

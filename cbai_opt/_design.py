@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,8 +13,20 @@ from ._errors import InputError, one_of
 from ._layout import Layout
 from ._measures import Measures
 
-if TYPE_CHECKING:
-    from ._shared_items.design import SharedItems
+
+class Split(NamedTuple):
+    """The arms' shares, as they were fixed in advance."""
+
+    shares: Floats  # [task, arm]: of its task.
+    unserved: tuple[str, ...] = ()  # The arms that were planned a share, and are not in the log.
+
+
+class SharedItems(NamedTuple):
+    """The design in which one sample is an arm's result on an item that all the arms share."""
+
+    total: int | None  # The size of the benchmark, or None if the question is about items like these.
+    bets_on_ranges: bool = True  # Otherwise every test is a large-sample one.
+    results: tuple[Floats, ...] = ()  # By task, oriented [arm, item, metric], if they are all known.
 
 
 def _numbered(count: int) -> tuple[str, ...]:
@@ -33,17 +45,15 @@ def _checked_availability(given: Floats, shape: tuple[int, int]) -> Flags:
 class Design:
     """The cells of an instance. The arguments are those of `Instance`, and `separable` is the model's."""
 
-    items: "SharedItems | None" = None  # If a sample is an arm's result on an item that all arms share.
-
     def __init__(
         self,
         measures: Measures,
         separable: bool,
-        sampling: str | None,
-        arms: Sequence[str] | None,
-        tasks: Sequence[str] | None,
-        available: ArrayLike | None,
-        sample_cost: ArrayLike | None,
+        sampling: str | None = None,
+        arms: Sequence[str] | None = None,
+        tasks: Sequence[str] | None = None,
+        available: ArrayLike | None = None,
+        sample_cost: ArrayLike | None = None,
     ) -> None:
         if sampling is None:
             sampling = "per-metric" if separable else "per-arm"

@@ -1,64 +1,40 @@
-"""An instance: a question, a model of the arms, and a design that says what can be sampled."""
+"""An instance: a problem, as users make it and see it."""
 
-from __future__ import annotations
-
-import copy
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, Protocol, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _checks as checks
 from ._checks import Flags, Floats
-from ._design import Design
 from ._display import Result, Table
-from ._errors import InputError, choices
-from ._measures import Measures
-from ._metrics import Constraint, Metric, Objective
+from ._errors import InputError
+from ._metrics import Constraint, Objective
 from ._models.base import Model
-from ._models.guess import rough_counts
+from ._problem import Problem
 from ._questions.base import Question
-from ._questions.best import Best
-from ._questions.inquiry import Answers, Inquiry, Selected
-from ._questions.star import StarInquiry
+from ._questions.inquiry import Selected
 from ._report.arms import arm_table, heading
 from ._report.content import content_of
-from ._terms.interface import Terms
 
 
-def _checked_question(given: Any) -> Question:
-    if isinstance(given, Objective):
-        return Best(given)
-    if not isinstance(given, Question):
-        raise InputError(
-            f"The objective is {given!r:.60}. Give Maximize(metric), Minimize(metric), or a question such as Top(...)."
-        )
-    if not isinstance(given.metrics, list | tuple) or not all(isinstance(each, Metric) for each in given.metrics):
-        raise InputError(f"The question's metrics are {given.metrics!r:.60}. Give a list of metrics.")
-    return given
+class Resampler(Protocol):
+    """A table that can be drawn from again."""
+
+    def world(self, estimate: Problem) -> Model:
+        """What a simulation of the problem that it estimates draws from."""
+
+    def resampled(self, rng: np.random.Generator) -> Problem:
+        """The problem that a bootstrap replicate estimates."""
 
 
-def _checked_constraints(given: Any) -> tuple[Constraint, ...]:
-    listed = tuple(given) if isinstance(given, Iterable) else (given,)
-    checks.within_limit("constraints", len(listed))
-    for index, constraint in enumerate(listed):
-        if not isinstance(constraint, Constraint):
-            raise InputError(f"constraints[{index}] is {constraint!r:.60}. Give a limit, such as cost <= 0.5.")
-    return listed
+class Origin(NamedTuple):
+    """What an instance keeps of the table that it came from."""
 
-
-def _model_class_of(measures: Measures) -> type[Model]:
-    if not measures.metrics:
-        raise InputError("The question has no metric. Give it a limit, such as cost <= 0.5, or set its `metrics`.")
-    model_class = measures.metrics[0]._model_class()
-    for name, metric in zip(measures.names, measures.metrics, strict=True):
-        if metric._model_class() is not model_class:
-            raise InputError(
-                f"{name} belongs to another model than {measures.names[0]}. Use one model for all metrics."
-            )
-    return model_class
+    schema: Any  # How that was read, so that an experiment reads its batches alike.
+    structure: Problem  # What `decide` judges that table on, and so an experiment its batches.
+    table: Resampler | None = None
 
 
 class Instance(Result):
@@ -85,10 +61,7 @@ class Instance(Result):
         (('B',),)
     """
 
-    notes: tuple[str, ...] = ()  # What `from_data` has to say about the rows.
-    _dataset: Any = None  # The rows themselves, if the instance was estimated from data.
-    _split: Floats | None = None  # [task, arm]: each arm's planned share of its task, if the split is fixed.
-    _unserved: tuple[str, ...] = ()  # The arms that were planned a share, and have no rows.
+    _origin: Origin | None = None
 
     def __init__(
         self,
@@ -101,150 +74,98 @@ class Instance(Result):
         available: ArrayLike | None = None,
         sample_cost: ArrayLike | None = None,
     ) -> None:
-        self.objective, self.constraints = objective, _checked_constraints(constraints)
-        question = _checked_question(objective)
-        measures = Measures(question._asked(), self.constraints, question._stand_ins, repeats=False)
-        model_class = _model_class_of(measures)
-        has_fixed_limits = type(question) is Best and all(limit.baseline is None for limit in self.constraints)
-        if has_fixed_limits and model_class.reuses_metrics:
-            measures = Measures(question._asked(), self.constraints, question._stand_ins, repeats=True)
-        measures.check_distinct(may_repeat=model_class.reuses_metrics)
-        is_star = has_fixed_limits and len(measures.metrics) == 1 + len(self.constraints)
+        self._problem = Problem.of(
+            objective,
+            constraints,
+            sampling=sampling,
+            arms=arms,
+            tasks=tasks,
+            available=available,
+            sample_cost=sample_cost,
+        )
 
-        design = Design(measures, model_class.separable, sampling, arms, tasks, available, sample_cost)
-        self._measures, self._design = measures, design
-        self._inquiry = (StarInquiry if is_star else Inquiry)(question, measures, design)
-        self._inquiry.check()
-        self._model: Model = model_class(measures, design.layout)
+    @classmethod
+    def _of(cls, problem: Problem, origin: Origin | None = None) -> Self:
+        instance = cls.__new__(cls)
+        instance._problem, instance._origin = problem, origin
+        return instance
 
-        self.metrics: tuple[str, ...] = measures.names
-        self.sampling: str = design.sampling
-        self.available: Flags = design.available
-        self.weights_shape: tuple[int, ...] = design.weights_shape
-        self.sample_cost: Floats | None = design.sample_cost
+    @property
+    def objective(self) -> Objective | Question:
+        """The objective or the question, as it was given."""
+        return self._problem.objective
 
-        # The arm that reports compare the others with. Unless one is named, it is the one baseline of the limits.
-        baselines = {limit.baseline for limit in self.constraints} - {None}
-        self._control: str | None = question._control
-        if self._control is None and len(baselines) == 1:
-            self._control = baselines.pop()
-
-    def _amend_question(self, **attributes: Any) -> None:
-        """For an instance that is still being made, and has not been asked for its answers."""
-        self._inquiry = type(self._inquiry)(self._inquiry.question._with(**attributes), self._measures, self._design)
-
-    def _name_control(self, arm: str) -> None:
-        """From now on another arm is the answer only if it is strictly better than this one, or this is infeasible."""
-        is_missing = ~self.available[:, self._index(arm, "arm")]
-        if is_missing.any():
-            task = int(is_missing.argmax())
-            raise InputError(f"The control {arm!r} is missing{self._design.in_task(int(task))}. Give it to every task.")
-        self._control = arm
-        self._amend_question(_control=arm)
+    @property
+    def constraints(self) -> tuple[Constraint, ...]:
+        """The guardrails."""
+        return self._problem.constraints
 
     @property
     def model(self) -> str:
         """The model's name, as in an instance file."""
-        return self._model.name
+        return self._problem.model.name
 
     @property
     def arms(self) -> tuple[str, ...]:
-        return self._design.arms
+        """The arms' names."""
+        return self._problem.arms
 
     @property
     def tasks(self) -> tuple[str, ...]:
-        return self._design.tasks
+        """The tasks' names."""
+        return self._problem.tasks
+
+    @property
+    def metrics(self) -> tuple[str, ...]:
+        """The metrics' names, those of the objectives first."""
+        return self._problem.metrics
+
+    @property
+    def available(self) -> Flags:
+        """[task, arm]: which arms each task has."""
+        return self._problem.available
+
+    @property
+    def sampling(self) -> str:
+        """Whether a sample is "per-metric" or "per-arm"."""
+        return self._problem.design.sampling
+
+    @property
+    def weights_shape(self) -> tuple[int, ...]:
+        """That of weights and counts: [task, arm], or [task, arm, metric] under per-metric sampling."""
+        return self._problem.design.weights_shape
+
+    @property
+    def sample_cost(self) -> Floats | None:
+        """What a sample costs, as it was given."""
+        return self._problem.design.sample_cost
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What `from_data` has to say about the rows."""
+        return self._problem.notes
 
     @property
     def means(self) -> Floats | None:
         """[task, arm, metric], as given. None if they were left out."""
-        given = self._model.given_means
+        given = self._problem.model.given_means
         return None if given is None else checks.frozen(given.view())
 
     @property
     def selected(self) -> Selected:
         """For each task, the answer as a tuple of arm names. For `Which`, it holds the name of the claim."""
-        return self._inquiry.selected(self._answers)
+        return self._problem.inquiry.selected(self._problem.answers)
 
-    @cached_property
+    @property
     def best_arms(self) -> tuple[str | None, ...]:
         """For each task, the first of the best feasible arms, or None if no arm is feasible."""
-        return self._inquiry.best_arms(self._answers)
-
-    @cached_property
-    def _answers(self) -> Answers:
-        """The exact answer in each task."""
-        if self._model.given_means is None:
-            raise InputError("This instance leaves out its means, so it only serves an Experiment. Give the means.")
-        inquiry, means = self._inquiry, self._model.means
-        answers = inquiry.exact(means)
-        inquiry.check_answers(answers, means)
-        if inquiry.question._prefers_no_answer:
-            for task in range(len(answers)):
-                options = (inquiry.replaced(answers, task, answer) for answer in inquiry.candidates(means, task))
-                answers = min(options, key=lambda option: self._rough_cost(option, task))
-        return answers
-
-    def _rough_cost(self, answers: Answers, task: int) -> float:
-        terms = self._terms_of(answers).only(np.arange(len(answers)) == task)
-        return float(self._design.costs @ rough_counts(self._model.kernel(), terms))
-
-    def _terms_of(self, answers: Answers, every_mean: bool = False) -> Terms:
-        """The terms of one answer in each task. This is where the question meets the model."""
-        terms = self._inquiry.terms(answers, every_mean)
-        self._model.check_terms(terms)
-        return terms
-
-    @property
-    def _is_star(self) -> bool:
-        """Whether it asks for the best arm under fixed limits, as the papers do."""
-        return isinstance(self._inquiry, StarInquiry)
-
-    def _require_star(self, what: str) -> None:
-        if not self._is_star:
-            raise InputError(
-                f"{what} covers only the best arm under fixed limits, one for each metric, "
-                f"and this instance asks: {self._inquiry}."
-            )
-
-    @property
-    def _times_easiest_answer(self) -> bool:
-        """Whether H* is the least over several correct answers. Coupled tasks of a star may have too many."""
-        return self._inquiry.has_choices and not (self._is_star and self._model.couples_tasks)
-
-    def _index(self, name: str | None, axis: str) -> int:
-        """The position of a named arm, task or constraint. A sole task needs no name."""
-        known = {"arm": self.arms, "task": self.tasks, "constraint": self.metrics[1:]}[axis]
-        if name is None and len(known) == 1:
-            return 0
-        if name not in known:
-            raise InputError(f"There is no {axis} called {name!r}. {choices(name, known)}")
-        return known.index(name)
-
-    def _asking(self, question: Question, constraints: Iterable[Constraint]) -> Instance:
-        """Another question, put to the same design."""
-        design = {key: getattr(self, key) for key in ("sampling", "arms", "tasks", "available", "sample_cost")}
-        return Instance(question, constraints, **design)
-
-    def _measured_by(self, metrics: Sequence[Metric]) -> Instance:
-        """The same question, with these metrics in place of its own, in order."""
-        question = self._inquiry.question
-        replacements: Mapping[Metric, Metric] = dict(zip(self._measures.metrics, metrics, strict=True))
-        earlier = {named: replacements[measured] for named, measured in question._stand_ins.items()}
-        return self._asking(question._with(_stand_ins={**replacements, **earlier}), self.constraints)
-
-    def _without_means(self) -> Instance:
-        """Only the structure, which is all that a learner may know."""
-        twin = copy.copy(self)
-        for key in ("_answers", "best_arms", "notes", "_dataset"):
-            vars(twin).pop(key, None)
-        twin._model = self._model.without_means()
-        return twin
+        return self._problem.inquiry.best_arms(self._problem.answers)
 
     def _blocks(self) -> Iterator[str | Table]:
-        yield from heading(self)
+        problem = self._problem
+        yield from heading(problem)
         if self.means is not None:
-            yield arm_table(self, self._model.means, self._answers)
+            yield arm_table(problem, problem.model.means, problem.answers)
 
     def to_dict(self) -> dict[str, Any]:
         """The content of this instance's file.
@@ -255,15 +176,21 @@ class Instance(Result):
             >>> cb.from_dict(content).best_arms
             ('1', '1')
         """
-        return content_of(self)
+        return content_of(self._problem)
 
 
-def checked_instance(instance: Any, may_share_items: bool = False) -> Instance:
+def problem_of(instance: Any, may_share_items: bool = False) -> Problem:
+    """The problem of what a user gave as an instance."""
     if not isinstance(instance, Instance):
         raise InputError(f"{instance!r:.60} is not an Instance. Build one, or use load, example or from_data.")
-    if instance._design.items is not None and not may_share_items:
+    if instance._problem.items is not None and not may_share_items:
         raise InputError(
             "The arms of this instance share their items (--item), and this takes them to be independent. "
             "Use solve, simulate, decide or evaluate, or leave item out."
         )
-    return instance
+    return instance._problem
+
+
+def checked_instance(instance: Any) -> Instance:
+    problem_of(instance)
+    return cast(Instance, instance)

@@ -3,12 +3,12 @@
 A quantile limit reads a 0/1 metric: whether a value is within the limit.
 """
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
 
 from ._checks import Floats
-from ._errors import InputError, flag
+from ._errors import InputError
 from ._metrics import Constraint, Metric, Objective
 
 
@@ -108,15 +108,9 @@ class Measures:
         oriented = values * self.signs
         for position, constraint in self.quantiles.items():
             column = values[..., position]
-            below = self.signs[position] * constraint.is_below(column)
+            below = self.signs[position] * constraint.event.holds(column)
             oriented[..., position] = np.where(np.isnan(column), np.nan, below)
         return oriented
-
-    def stated_ends(self) -> Floats:
-        """[end, metric]: the oriented range that was stated for each metric's column. A quantile's event has none."""
-        ends = np.array([metric.stated_ends for metric in self.metrics], float).T
-        ends[:, list(self.quantiles)] = [[-np.inf], [np.inf]]
-        return np.sort(ends * self.signs, axis=0)
 
     def fixed_limits(self) -> list[tuple[int, Constraint, float]]:
         """Each limit that is not relative to an arm, with its metric, and its bound on the oriented mean."""
@@ -144,21 +138,6 @@ class Measures:
             return self.names[position]
         constraint = self.quantiles[position]
         return f"P({self.names[position]} {'<=' if constraint.at_most else '<'} {constraint.limit:.10g})"
-
-    def range_options(self, positions: Iterable[int]) -> str:
-        """The options that state these metrics' ranges. They are ready to paste for one that has held only 0 and 1."""
-        ranges = {}
-        for position in positions:
-            metric = self.metrics[position]
-            ends = zip(metric.stated_ends, ("0", "1") if metric.looks_binary else ("LOW", "HIGH"), strict=True)
-            ranges[self.names[position]] = [f"{end:.10g}" if np.isfinite(end) else word for end, word in ends]
-        flags = " ".join(flag("--range", name, ":".join(ends)) for name, ends in ranges.items())
-        keys = ", ".join(f"{name!r}: ({', '.join(ends)})" for name, ends in ranges.items())
-        return f"{flags} (in Python, ranges={{{keys}}})"
-
-    def listed(self, positions: Iterable[int]) -> str:
-        """These metrics' names, for a sentence."""
-        return " and ".join(dict.fromkeys(self.names[position] for position in positions))
 
     def statement(self, position: int, role: Objective | Constraint) -> str:
         """An objective or a constraint on this metric, in words."""

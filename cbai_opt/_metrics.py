@@ -4,14 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, NoReturn
-
-import numpy as np
+from typing import Any, ClassVar, NamedTuple, NoReturn
 
 from . import _checks as checks
-from ._checks import Floats
 from ._claims import Linear
 from ._errors import InputError
+
+
+class Event(NamedTuple):
+    """That a value is below a quantile's limit, or else on it if the quantile is to be at most that."""
+
+    limit: float
+    at_most: bool
+
+    def holds(self, values: Any) -> Any:
+        """For an array, or an expression of a lazy frame."""
+        return values <= self.limit if self.at_most else values < self.limit
 
 
 class _Comparable:
@@ -43,8 +51,6 @@ class Metric(_Comparable):
 
     name: str | None = None
     estimated = False  # Whether an sd, covariance or range was taken from data.
-    looks_binary = False  # Whether its column has held only 0 and 1, and has no stated range.
-    stated_ends = (-np.inf, np.inf)  # The range that was stated for its column, whether or not its model has one.
 
     def quantile(self, level: float) -> Quantile:
         """A quantile to limit: `quantile(p) <= b` is P(X <= b) >= p, and `quantile(p) >= b` is P(X < b) <= p.
@@ -137,7 +143,7 @@ class Constraint:
 
     @property
     def subject(self) -> Hashable:
-        """What has its mean limited: the metric or, for a quantile, the event `is_below`."""
+        """What has its mean limited: the metric or, for a quantile, the event `event`."""
         if self.level is None:
             return self.metric
         return self.metric, self.at_most, self.limit
@@ -174,9 +180,10 @@ class Constraint:
             "Put each constraint in the list on its own."
         )
 
-    def is_below(self, values: Floats) -> Floats:
+    @property
+    def event(self) -> Event:
         """The 0/1 metric whose mean a quantile constraint bounds."""
-        return (values <= self.limit if self.at_most else values < self.limit).astype(np.float64)
+        return Event(self.limit, self.at_most)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 from ._checks import Flags, Floats
 from ._errors import InputError
 from ._explore.hardness import follows_theorem_1, hardness
-from ._instance import Instance, checked_instance
+from ._instance import Instance, checked_instance, problem_of
 from ._models.alternatives import alternatives_at, values_at
 from ._models.interface import Kernel
 from ._report.arms import standing
@@ -21,8 +21,8 @@ _WIDEST = 1e20
 
 
 def _require(holds: bool, instance: Instance, formula: str, needs: str) -> None:
-    instance._require_star(formula)
-    if not holds or instance.sample_cost is not None or instance._measures.is_tolerant:
+    instance._problem.require_star(formula)
+    if not holds or instance.sample_cost is not None or instance._problem.measures.is_tolerant:
         raise InputError(f"{formula} is for {needs}, with no costs or tolerances. Give such an instance.")
 
 
@@ -76,13 +76,13 @@ def nested_bisection(instance: Instance) -> Floats:
         >>> cb.subjects.nested_bisection(instance).round(3).ravel().tolist()
         [0.469, 0.464, 0.067]
     """
-    model = checked_instance(instance)._model
+    model = problem_of(instance).model
     _require(
         model.pairwise and model.layout.width == 1, instance, "Nested bisection", "unrelated arms, sampled per arm"
     )
-    kernel, leaders, arms = model.kernel(), instance._answers, model.shape[1]
-    star: Any = instance._terms_of(leaders)
-    at_one = values_at(kernel, instance._design.open_cells.astype(float), star)
+    kernel, leaders, arms = model.kernel(), instance._problem.answers, model.shape[1]
+    star: Any = instance._problem.terms_of(leaders)
+    at_one = values_at(kernel, instance._problem.design.open_cells.astype(float), star)
     counts = 1 / at_one[:, :arms]  # Right as it is for a task with no feasible arm.
     for task in np.flatnonzero(leaders != NO_ARM).tolist():
         counts[task] = _bisect(
@@ -108,11 +108,11 @@ def either_or(instance: Instance) -> Floats:
     _require(
         follows_theorem_1(checked_instance(instance)), instance, "Theorem 2", "independent metrics, sampled per metric"
     )
-    model, leaders = instance._model, instance._answers
-    star: Any = instance._terms_of(leaders)
+    model, leaders = instance._problem.model, instance._problem.answers
+    star: Any = instance._problem.terms_of(leaders)
     kernel: Any = model.kernel()
     arms, counts = model.shape[1], np.zeros(model.shape)
-    open_slots = values_at(kernel, instance._design.open_cells.astype(float), star) < np.inf
+    open_slots = values_at(kernel, instance._problem.design.open_cells.astype(float), star) < np.inf
 
     def counts_if(task: int, racing: Flags) -> Floats:
         result = np.zeros(model.shape[1:])
@@ -125,7 +125,7 @@ def either_or(instance: Instance) -> Floats:
         return result
 
     for task in range(len(leaders)):
-        standings = np.array([standing(instance, model.means, leaders, task, arm) for arm in range(arms)])
+        standings = np.array([standing(instance._problem, model.means, leaders, task, arm) for arm in range(arms)])
         racing = (standings == "worse") & open_slots[task, :arms]
         counts[task] = counts_if(task, racing)
         improved = True

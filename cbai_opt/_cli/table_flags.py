@@ -8,11 +8,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from .._errors import InputError
-from .._tables.options import FLAGS
-
-
-def flag_of(name: str) -> str:
-    return FLAGS[name].spelling or f"--{name.replace('_', '-')}"
+from .._tables.options import FLAGS, flag_of
 
 
 def _parameter(name: str) -> inspect.Parameter:

@@ -43,7 +43,7 @@ def _in_plane(values: Floats, across: int, default: Floats | float) -> Floats:
 
 
 def _axis_label(instance: Instance, metric: int) -> str:
-    measures = instance._measures
+    measures = instance._problem.measures
     uses = [measures.statement(own, role) for own, role in measures.uses if own == metric]
     return literal(", ".join(uses) or measures.label(metric))
 
@@ -52,13 +52,13 @@ def _arrowed_slots(solution: Solution, task: int) -> Integers:
     """The terms that account for most of H*. A star has few enough to show those that do not bind, too."""
     shares = solution._plan.multipliers[:, task].sum(axis=0)
     slots = np.flatnonzero(solution._equal_split_values[task] < np.inf)
-    if not solution.instance._is_star:
+    if not solution.instance._problem.is_star:
         slots = slots[shares[slots] > 1e-6 * shares.max()]
     return slots[np.argsort(-shares[slots], kind="stable")[:_MOST_ARROWED_TERMS]]
 
 
 def _draw_arrows(solution: Solution, ax: Axes, task: int, across: int, points: Floats) -> None:
-    model, terms, slots = solution.instance._model, solution._terms, _arrowed_slots(solution, task)
+    model, terms, slots = solution.instance._problem.model, solution._terms, _arrowed_slots(solution, task)
     table = alternatives_at(model.kernel(), solution._plan.counts, terms, np.full(len(slots), task), slots)
     term, first_spot = new_polyhedron(terms), spot_of(model.layout, task, 0, 0)
     style = {"arrowstyle": "->", "color": "0.45", "shrinkA": 0, "shrinkB": 0}
@@ -77,7 +77,7 @@ def _draw_arrows(solution: Solution, ax: Axes, task: int, across: int, points: F
 def _draw_limits(instance: Instance, ax: Axes, means: Floats, across: int) -> None:
     """`means` is one task's, as they were given."""
     label: str | None = "limit"
-    for metric, limit in instance._measures.limits:
+    for metric, limit in instance._problem.measures.limits:
         if metric not in (0, across):
             continue
         level = limit.bound
@@ -90,10 +90,12 @@ def _draw_limits(instance: Instance, ax: Axes, means: Floats, across: int) -> No
 
 def draw_arms(solution: Solution, ax: Axes, task: int, across: int) -> None:
     """The first metric is drawn upwards, and the metric `across` to the right, unless that is the first too."""
-    instance, model = solution.instance, solution.instance._model
+    instance, model = solution.instance, solution.instance._problem.model
     arms, means = np.flatnonzero(instance.available[task]), model.means[task] * model.measures.signs
     points = _in_plane(means, across, np.arange(1.0, len(means) + 1))
-    standings = np.array([standing(instance, model.means, solution._reported, task, arm) for arm in arms.tolist()])
+    standings = np.array(
+        [standing(instance._problem, model.means, solution._reported, task, arm) for arm in arms.tolist()]
+    )
     for word, (marker, colour, size) in _MARKS.items():
         if (standings == word).any():
             label = "worse and infeasible" if word == "both" else word or "arm"
@@ -103,7 +105,7 @@ def draw_arms(solution: Solution, ax: Axes, task: int, across: int) -> None:
     for arm in arms[np.argsort(-shares[arms])[:MOST_NAMES]]:
         name = literal(instance.arms[arm])
         ax.annotate(name, points[arm], xytext=(6, 6), textcoords="offset points", fontsize="small")
-    if solution.cause is None and instance._design.items is None:  # The arrows are for independent arms.
+    if solution.cause is None and instance._problem.items is None:  # The arrows are for independent arms.
         _draw_arrows(solution, ax, task, across, points)
     _draw_limits(instance, ax, means, across)
 

@@ -9,7 +9,8 @@ from .._instance import Instance, checked_instance
 from .._parallel import progress_bar
 from .._runs.simulate import simulate
 from .._sampling.rules.catalogue import recipe_of
-from .._sampling.strategy import Rule, Threshold, checked_rule, checked_strategy, name_of_rule
+from .._sampling.strategy import RuleChoice, checked_rule, checked_strategy, name_of_rule
+from .._stopping.stopping_test import Threshold, checked_test
 from .comparison import Comparison
 
 # The options of `simulate` that may differ from rule to rule.
@@ -48,7 +49,7 @@ def _entries(rules: Any, beta: float | None) -> list[tuple[str, dict[str, Any]]]
 
 def compare(
     instance: Instance,
-    rules: Iterable[Rule] | Mapping[str, Rule | Mapping[str, Any]] = ("auto", "track-and-stop", "uniform"),
+    rules: Iterable[RuleChoice] | Mapping[str, RuleChoice | Mapping[str, Any]] = ("auto", "track-and-stop", "uniform"),
     deltas: Iterable[float] = (0.1, 0.01),
     *,
     runs: int = 100,
@@ -87,7 +88,9 @@ def compare(
     checks.within_limit("runs", runs * len(entries) * len(levels))
     for _, options in entries:  # A refusal must not come after a long wait.
         if "assume" not in options:
-            checked_strategy(instance, threshold=threshold, delta=min(*levels, 0.5), **options)
+            checked_strategy(
+                instance._problem, test=checked_test(instance._problem, threshold, min(*levels, 0.5)), **options
+            )
 
     shared: dict[str, Any] = {"threshold": threshold, "runs": runs, "seed": seed, "n_jobs": n_jobs}
     shared |= {"max_samples": max_samples, "initial_samples": initial_samples, "common_numbers": True}

@@ -78,7 +78,7 @@ class Comparison(Result):
     def to_dict(self) -> dict[str, Any]:
         threshold = self.simulations[0][0].threshold
         content = {"rows": self.to_dicts(), "threshold": threshold, "lower_bound_kind": bound_kind(self.instance).name}
-        return plain(content | description(self.instance))
+        return plain(content | description(self.instance._problem))
 
     def to_latex(self) -> str:
         """A `tabular` that needs no package: a row for each rule, and its samples and errors at each delta."""
@@ -120,7 +120,7 @@ class Comparison(Result):
             rows.append(row)
         yield Table(list(rows[0]), [list(row.values()) for row in rows], keys=2)
         yield from bound_kind(self.instance).caveats
-        yield from heading(self.instance)
+        yield from heading(self.instance._problem)
         yield f"Means and standard errors over {self._method}"
         if has_undecided:
             yield "An undecided run counts with the cap, so a mean marked >= is too low. Raise the cap."

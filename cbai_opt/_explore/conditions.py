@@ -23,9 +23,9 @@ _NEGLIGIBLE = 1e-7  # A weight or a multiplier that is this small beside the oth
 def broken_conditions(solution: Solution, weights: Floats, tolerance: float) -> Iterator[str]:
     """A sentence for each condition that the weights, by cell, miss by more than the tolerance."""
     instance = solution.instance
-    terms = open_alternatives(instance._model.kernel(), weights, solution._terms)
+    terms = open_alternatives(instance._problem.model.kernel(), weights, solution._terms)
     yield from _unequal_evidence(solution, terms, weights, tolerance)
-    if instance._model.pairwise and instance._is_star:
+    if instance._problem.model.pairwise and instance._problem.is_star:
         yield from _poor_metrics(solution, terms, weights, tolerance)
         yield from _imbalances(solution, terms, tolerance)
     else:
@@ -33,7 +33,7 @@ def broken_conditions(solution: Solution, weights: Floats, tolerance: float) -> 
 
 
 def _is_sampled_per_metric(solution: Solution) -> bool:
-    return solution.instance._model.layout.width > 1
+    return solution.instance._problem.model.layout.width > 1
 
 
 def _source(solution: Solution) -> str:
@@ -42,7 +42,7 @@ def _source(solution: Solution) -> str:
 
 
 def _unequal_evidence(solution: Solution, terms: Alternatives, weights: Floats, tolerance: float) -> Iterator[str]:
-    design = solution.instance._design
+    design = solution.instance._problem.design
 
     def mention(index: int) -> str:
         task, slot = terms.tasks[index], terms.slots[index]
@@ -54,14 +54,14 @@ def _unequal_evidence(solution: Solution, terms: Alternatives, weights: Floats, 
     least = int(terms.values.argmin())
     most = int(np.where(binds, terms.values, -1.0).argmax())
     if terms.values[most] > terms.values[least] * (1 + tolerance):
-        citation = f" ({_source(solution)}; equation 5 of the slides)" if solution.instance._is_star else ""
+        citation = f" ({_source(solution)}; equation 5 of the slides)" if solution.instance._problem.is_star else ""
         yield f"equal evidence{citation}: it is {mention(least)}, but {mention(most)}; 1 is optimal"
 
 
 def _wasted_weight(solution: Solution, weights: Floats, tolerance: float) -> Iterator[str]:
     wasted = weights[solution.weights.ravel() < _NEGLIGIBLE].sum()
     if wasted > tolerance:
-        citation = " (Theorems 4 and 6)" if solution.instance._is_star else ""
+        citation = " (Theorems 4 and 6)" if solution.instance._problem.is_star else ""
         yield f"support{citation}: {wasted:.3g} of the weight is on cells that the optimum leaves out"
 
 
@@ -76,8 +76,8 @@ class _Challenge(NamedTuple):
 
 
 def _challenges(solution: Solution, terms: Alternatives) -> Iterator[_Challenge]:
-    _, arms, metrics = solution.instance._model.shape
-    rates = terms.divergences / solution.instance._design.costs[terms.cells]
+    _, arms, metrics = solution.instance._problem.model.shape
+    rates = terms.divergences / solution.instance._problem.design.costs[terms.cells]
     starts = np.searchsorted(terms.owners, np.arange(len(terms.values) + 1))
     for index in np.flatnonzero(terms.slots < arms):
         own = slice(starts[index], starts[index] + metrics)  # The challenger's entries come first.

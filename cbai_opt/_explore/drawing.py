@@ -47,7 +47,7 @@ def styles() -> Any:
 def draw_shares(ax: Axes, along: Any, shares: Floats, instance: Instance, optimal: Floats | None = None) -> None:
     """A curve for each cell that matters, from `shares` [point, ...], and a mark at its optimal share."""
     shares = shares.reshape(len(shares), -1)
-    labels = cell_labels(instance)
+    labels = cell_labels(instance._problem)
     peaks = np.nan_to_num(shares).max(axis=0) if optimal is None else optimal.ravel()
     curves = min(_MOST_CURVES, int((peaks > _LEAST_SHARE).sum()))
     shown = np.sort(np.argsort(-peaks, kind="stable")[:curves])

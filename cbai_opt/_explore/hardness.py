@@ -11,7 +11,7 @@ from .. import _checks as checks
 from .._checks import Floats
 from .._display import Result, Table, figure, plain
 from .._errors import InputError
-from .._instance import Instance, checked_instance
+from .._instance import Instance, problem_of
 from .._layout import cell_of
 from .._report.arms import arm_table, description, heading, standing
 from .._sampling.rules.risk import deciding_metric, difficulty
@@ -71,9 +71,9 @@ class Hardness(Result):
             member = [name for name, by_task in self.sets.items() if instance.arms[arm] in by_task[task]]
             return [", ".join(member), f"{shares[task, arm]:.2%}", *(self.mean_sensitivity[task, arm] + 0.0)]
 
-        yield from heading(instance)
+        yield from heading(instance._problem)
         titles = ["sets", "share", *(f"dH*/d {name}" for name in instance.metrics)]
-        yield arm_table(instance, instance._model.means, instance._answers, titles, extra)
+        yield arm_table(instance._problem, instance._problem.model.means, instance._problem.answers, titles, extra)
         yield f"Characteristic time H*: {self.characteristic_time:.8g}"
         if self.proposition_1_range is not None:
             low, high = map(figure, self.proposition_1_range)
@@ -86,17 +86,17 @@ class Hardness(Result):
             *("characteristic_time", "sets", "proposition_1", "proposition_1_range", "task_shares", "arm_shares"),
             *("mean_sensitivity", "limit_sensitivity", "level_sensitivity"),
         )
-        return plain({key: getattr(self, key) for key in keys} | description(self.solution.instance))
+        return plain({key: getattr(self, key) for key in keys} | description(self.solution.instance._problem))
 
 
 def follows_theorem_1(instance: Instance) -> bool:
     """Whether the metrics are independent, and each has a cell of its own."""
-    return instance.model == "independent" and instance._model.layout.width == len(instance.metrics)
+    return instance.model == "independent" and instance._problem.model.layout.width == len(instance.metrics)
 
 
 def _proposition_1(solution: Solution, on_objective: Any) -> Floats:
     """The summands of H (equation 9), by cell: variance / gap^2, at the gap that the cell has to decide."""
-    model = solution.instance._model
+    model = solution.instance._problem.model
     kernel: Any = model.kernel()
     layout, arms = model.layout, model.shape[1]
     star: Any = solution._terms
@@ -126,13 +126,13 @@ def hardness(instance: Instance) -> Hardness:
         >>> cb.hardness(cb.example("risk-single-task")).sets["D2"]  # The arms that are only infeasible.
         (('3',),)
     """
-    checked_instance(instance)._require_star("hardness")
-    solution, model = solve(instance, method="direct"), instance._model
+    problem_of(instance).require_star("hardness")
+    solution, model = solve(instance, method="direct"), instance._problem.model
     if solution.cause is not None:
         raise InputError(f"There is no hardness to break down: {solution.cause}")
     standings = np.full(model.shape[:2], "", object)
     for task, arm in np.argwhere(instance.available):
-        standings[task, arm] = standing(instance, model.means, instance._answers, task, arm)
+        standings[task, arm] = standing(instance._problem, model.means, instance._problem.answers, task, arm)
     members = {name: standings == word for name, word in _SETS.items()}
     summands = proposition_1 = None
     if follows_theorem_1(instance):

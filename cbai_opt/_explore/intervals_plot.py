@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from .._intervals import Interval
 from .._metrics import Constraint
 from .._runs.status import Status
-from .._stopping.intervals import Interval, distinct_metrics
+from .._stopping.intervals import distinct_metrics
 from .drawing import COLOURS, literal
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ def shown_intervals(status: Status, task: int, metric: str | None) -> list[Inter
 
 
 def _constraints(status: Status, interval: Interval) -> list[Constraint]:
-    measures = status.instance._measures
+    measures = status.instance._problem.measures
     own = [limit for position, limit in measures.limits if measures.label(position) == interval.metric]
     return [limit for limit in own if limit.baseline != interval.arm]
 
@@ -61,7 +62,7 @@ def _suits_lifts(status: Status, interval: Interval) -> bool:
 def _bar(status: Status, interval: Interval, as_lift: bool) -> _Bar:
     """Its limits are placed by the present means of the arm that it is compared with, and of their baselines."""
     instance = status.instance
-    means = status.means[instance.tasks.index(interval.task), :, distinct_metrics(instance)[interval.metric]]
+    means = status.means[instance.tasks.index(interval.task), :, distinct_metrics(instance._problem)[interval.metric]]
     base = float(means[instance.arms.index(interval.versus)])
     limits = []
     for limit in _constraints(status, interval):
@@ -94,7 +95,7 @@ def _on_own_scale(bars: Sequence[_Bar]) -> list[_Bar]:
 def _colour(status: Status, interval: Interval) -> str:
     if interval.low <= 0 <= interval.high:
         return _UNSURE
-    sign = status.instance._measures.signs[distinct_metrics(status.instance)[interval.metric]]
+    sign = status.instance._problem.measures.signs[distinct_metrics(status.instance._problem)[interval.metric]]
     return _BETTER if sign * interval.difference > 0 else _WORSE
 
 
@@ -152,7 +153,7 @@ def draw_intervals(status: Status, intervals: Sequence[Interval], ax: Axes) -> N
     if len(bars) < len(intervals):
         title += f"\n({len(bars)} of {len(intervals):,}, for the first arms)"
     ax.set_title(title, fontsize="medium")
-    where = status.instance._design.in_task(status.instance.tasks.index(intervals[0].task))
+    where = status.instance._problem.design.in_task(status.instance.tasks.index(intervals[0].task))
     label = literal(f'{"lift over" if are_lifts else "difference from"} "{intervals[0].versus}"{where}')
     ax.set_xlabel(label if has_one_scale else f"{label},\neach metric on its own scale")
     if are_lifts:

@@ -11,10 +11,8 @@ import numpy as np
 
 from .._errors import InputError, choices, import_extra, one_of
 from .._instance import Instance
-from .._runs.paired.status import PairedStatus
 from .._runs.simulation import Simulation, Trace
 from .._runs.status import Status
-from .._sampling.strategy import PROVEN_THRESHOLDS
 from .._solvers.bound import bound_kind
 from .._solvers.solution import Solution
 from .._solvers.solve import solve
@@ -74,7 +72,7 @@ def _draw_trace(trace: Trace, kind: str, ax: Axes) -> None:
         draw_shares(ax, trace.samples, trace.shares, trace.instance, solve(trace.instance, method="direct").weights)
         return
     label = f"{trace.threshold_name} threshold"
-    if trace.threshold_name not in PROVEN_THRESHOLDS:
+    if not trace.threshold_name.startswith("proven"):
         label += " (unproven)"
     ax.plot(trace.samples, trace.evidence, color=COLOURS[0], label="evidence")
     ax.plot(trace.samples, trace.threshold, color=COLOURS[3], linestyle="--", label=label)
@@ -117,17 +115,21 @@ def plot(
     """
     if isinstance(result, Comparison):
         return result.plot(kind or "times", ax, delta)
-    if isinstance(result, PairedStatus) and one_of(kind or "race", ("race", "intervals"), "kind") == "race":
-        row = 0 if task is None else result.instance._index(task, "task")
+    if (
+        isinstance(result, Status)
+        and result.standings
+        and one_of(kind or "race", ("race", "intervals"), "kind") == "race"
+    ):
+        row = 0 if task is None else result.instance._problem.index(task, "task")
         is_new = ax is None
         ax = axes_for(ax)
         draw_race(result, ax, row, fits_figure=is_new)
         return ax
     if isinstance(result, Status):
         one_of(kind or "intervals", ("intervals",), "kind")
-        if constraint is not None and constraint not in (known := distinct_metrics(result.instance)):
+        if constraint is not None and constraint not in (known := distinct_metrics(result.instance._problem)):
             raise InputError(f"There is no metric called {constraint!r}. {choices(constraint, known)}")
-        row = 0 if task is None else result.instance._index(task, "task")
+        row = 0 if task is None else result.instance._problem.index(task, "task")
         intervals = shown_intervals(result, row, constraint)
         ax = axes_for(ax, height_of(intervals))
         draw_intervals(result, intervals, ax)
@@ -157,9 +159,11 @@ def plot(
         _draw_split(result.instance, result.weights, ax)
     else:
         instance = result.instance
-        row = 0 if task is None else instance._index(task, "task")
+        row = 0 if task is None else instance._problem.index(task, "task")
         metric = (
-            min(1, len(instance.metrics) - 1) if constraint is None else 1 + instance._index(constraint, "constraint")
+            min(1, len(instance.metrics) - 1)
+            if constraint is None
+            else 1 + instance._problem.index(constraint, "constraint")
         )
         ax = axes_for(ax)
         draw_arms(result, ax, row, metric)
@@ -186,11 +190,11 @@ def save_plot(result: Any, path: Path, kinds: tuple[str | None, str] = (None, "s
 def save_status(status: Status, path: Path) -> None:
     """The intervals of each task and metric, one under another. A race with no control shows who dropped out."""
     instance, figure = status.instance, figure_for(path)
-    if isinstance(status, PairedStatus) and status.verdict is None and len(instance.tasks) == 1:
+    if status.standings and status.verdict is None and len(instance.tasks) == 1:
         draw_race(status, axes_for(figure.subplots()), 0, fits_figure=True)
         _save(figure, path)
         return
-    metrics: list[str | None] = list(distinct_metrics(instance))
+    metrics: list[str | None] = list(distinct_metrics(instance._problem))
     if len(instance.tasks) * len(metrics) > _MOST_PANELS:  # A task's metrics share a panel, so that none is left out.
         metrics = [None]
     places = islice(product(range(len(instance.tasks)), metrics), _MOST_PANELS)

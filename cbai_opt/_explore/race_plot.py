@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from .._runs.paired.status import PairedStatus
-from .._runs.paired.words import BREAKS, LEADING, NEEDED, SELECTED
+from .._report.standings import BREAKS, LEADING, NEEDED, SELECTED
+from .._runs.status import Status
 from .drawing import COLOURS, literal
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ def _colour_of(standing: str) -> str:
     return COLOURS[3] if standing.startswith(BREAKS) else "0.7"
 
 
-def draw_race(status: PairedStatus, ax: Axes, task: int, fits_figure: bool) -> None:
+def draw_race(status: Status, ax: Axes, task: int, fits_figure: bool) -> None:
     """A bar for each arm, as long as the items that it has done, with its standing written at the end.
 
     With `fits_figure`, the figure is made as tall as the arms' names need.
@@ -36,6 +36,7 @@ def draw_race(status: PairedStatus, ax: Axes, task: int, fits_figure: bool) -> N
     shown = present[np.argsort(-counts[present], kind="stable")][:_MOST_ARMS].tolist()
     if fits_figure:
         cast("Figure", ax.figure).set_size_inches(9, 1.6 + _INCHES_AN_ARM * len(shown))
+    assert status.standings is not None
     standings = [status.standings[task][arm] for arm in shown]
     ax.barh(range(len(shown)), counts[shown], color=[_colour_of(standing) for standing in standings])
     longest = max(int(counts.max()), 1)

@@ -38,7 +38,10 @@ def _relative(rng: np.random.Generator, instance: Instance, limit: Constraint, m
 
 def _which(rng: np.random.Generator, instance: Instance) -> Question:
     """Four answers from three inequalities, two of which overlap."""
-    means, metrics = instance._model.means * instance._measures.signs, instance._measures.metrics
+    means, metrics = (
+        instance._problem.model.means * instance._problem.measures.signs,
+        instance._problem.measures.metrics,
+    )
 
     def inequality() -> Claim:
         metric = int(rng.integers(len(metrics)))
@@ -57,10 +60,10 @@ def _which(rng: np.random.Generator, instance: Instance) -> Question:
 def ask_at_random(rng: np.random.Generator, instance: Instance, find: str, control: bool) -> Instance:
     """The instance's metrics under another question. None of its constraints may be on a quantile."""
     if find == "which":
-        return instance._asking(_which(rng, instance), [])
-    means = instance._model.means * instance._measures.signs
-    objectives: list[Objective] = [instance._measures.objectives[0][1]]
-    limits = dict(instance._measures.limits)
+        return Instance._of(instance._problem.asking(_which(rng, instance), []))
+    means = instance._problem.model.means * instance._problem.measures.signs
+    objectives: list[Objective] = [instance._problem.measures.objectives[0][1]]
+    limits = dict(instance._problem.measures.limits)
     as_a_limit = Constraint(objectives[0].metric, _between_two(rng, means[..., 0]), at_most=objectives[0].sign < 0)
     if find == "pareto":
         second = limits.pop(1)
@@ -76,4 +79,6 @@ def ask_at_random(rng: np.random.Generator, instance: Instance, find: str, contr
         count = int(rng.integers(1, max(len(instance.arms), 2)))
     if find == "near-best":
         within = _between_two(rng, np.abs(means[..., 0] - means[:, :1, 0]))
-    return instance._asking(question_named(find, objectives, count=count, within=within), limits.values())
+    return Instance._of(
+        instance._problem.asking(question_named(find, objectives, count=count, within=within), limits.values())
+    )

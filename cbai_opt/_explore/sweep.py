@@ -56,11 +56,11 @@ class Sweep(Result):
     @property
     def best_arms(self) -> tuple[tuple[str | None, ...], ...]:
         """For each point and task, the best feasible arm, or None."""
-        return tuple(map(self._first._inquiry.one_arm_each, self.selected))
+        return tuple(map(self._first._problem.inquiry.one_arm_each, self.selected))
 
     @property
     def _answer_key(self) -> str:
-        return "best_arms" if self._first._inquiry.question._names_one_arm else "selected"
+        return "best_arms" if self._first._problem.inquiry.question._names_one_arm else "selected"
 
     def _rows(self) -> Iterator[list[Any]]:
         points = itertools.product(*self.grids.values())
@@ -68,7 +68,7 @@ class Sweep(Result):
             yield [*point, float(time), answer]
 
     def _blocks(self) -> Iterator[str | Table]:
-        yield Table([*self.grids, "H*", self._first._inquiry.question._title.lower()], self._rows())
+        yield Table([*self.grids, "H*", self._first._problem.inquiry.question._title.lower()], self._rows())
 
     def to_dict(self) -> dict[str, Any]:
         keys = ("grids", "characteristic_time", "weights", self._answer_key, "selected", "certified_interval")
@@ -78,7 +78,7 @@ class Sweep(Result):
         """A row for each point, with H*, every weight, and the ends of the certified interval."""
         header, rows = [*self.grids, "characteristic_time", self._answer_key], list(self._rows())
         if self.weights is not None:
-            header += [f"weight of {label}" for label in cell_labels(self._first)]
+            header += [f"weight of {label}" for label in cell_labels(self._first._problem)]
             _append_columns(rows, self.weights)
         header += ["certified_low", "certified_high"]
         _append_columns(rows, self.certified_interval)
@@ -133,7 +133,7 @@ def sweep(
 
     def solve_at(point: tuple[Any, ...]) -> tuple[float, Floats, Selected, str, tuple[float, float]]:
         solution = solve(instance_at(point), method=method)
-        words = answers_in_words(solution.instance, solution._reported)
+        words = answers_in_words(solution.instance._problem, solution._reported)
         return solution.characteristic_time, solution.weights, solution.selected, words, solution.certified_interval
 
     points = list(itertools.product(*axes.values()))

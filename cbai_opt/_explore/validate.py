@@ -114,16 +114,16 @@ def _judge_weights(index: int, solution: Solution, given: Any, tolerance: float)
     """The share of efficiency that the weights lose, and the failure if that is over the tolerance."""
     instance = solution.instance
     raw = checks.array(given, "its weights", (1, 2, 3), f"an array of shape {instance.weights_shape}")
-    weights = instance._design.cells_from(np.where(raw > -1e-3 * tolerance, np.abs(raw), raw), "its weights")
+    weights = instance._problem.design.cells_from(np.where(raw > -1e-3 * tolerance, np.abs(raw), raw), "its weights")
     if abs(weights.sum() - 1) > max(tolerance, 1e-9):
         raise InputError(f"its weights on the available arms sum to {weights.sum():.9g}, not 1.")
     if solution.cause is not None:  # No weights are better than any others.
         return 0.0, None
     found = evidence(instance, weights.reshape(instance.weights_shape))
-    loss = max(1 - found.value * solution.certified_interval[1] / float(instance._design.costs @ weights), 0.0)
+    loss = max(1 - found.value * solution.certified_interval[1] / float(instance._problem.design.costs @ weights), 0.0)
     if loss <= tolerance or found.weakest is None:
         return loss, None
-    term = instance._inquiry.label(found._answers, *found.weakest._place)
+    term = instance._problem.inquiry.label(found._answers, *found.weakest._place)
     reason = f"its weights lose {loss:.3g} of the efficiency; the least evidence is against the chance that {term}."
     return loss, Failure(index, instance, reason, loss, term, tuple(broken_conditions(solution, weights, tolerance)))
 

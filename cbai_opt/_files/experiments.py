@@ -1,100 +1,145 @@
-"""The file of a saved experiment: its keys, and writing it so that two writers cannot lose each other's work."""
+"""The file of a saved experiment: its keys, and what they hold. docs/files.md describes it."""
 
-import hashlib
-import json
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
-from pydantic import Field
+import numpy as np
+from pydantic import TypeAdapter, ValidationError
 
-from .._errors import InputError, inside
+from .. import _checks as checks
+from .._design import SharedItems, Split
+from .._display import plain
+from .._errors import InputError
+from .._problem import Problem
+from .._questions.base import Question
+from .._questions.inquiry import Answers
+from .._report.content import content_of
+from .._stopping.stopping_test import HEURISTIC, StoppingTest
+from .._tables.logs.log import Log
+from .._tables.reading import log_of
+from .._tables.schema import Schema
+from .instances import from_dict
+from .migrations import migrated
+from .observations import DAMAGED, keys_of_observations, keys_of_schema, observations_from
 from .schema import Keys, Numbers, parse
-from .text import PathLike, check_format, parse_document, read_text, write_atomically, writing
+from .text import check_format
 
-FORMAT = 2
-_SIZE_LIMIT = "bytes in a CSV file"
+FORMAT = 3
+USER = "user"  # In place of a rule or a threshold that is code.
+_SCHEMA = TypeAdapter(Schema)
 
 
-class ExperimentKeys(Keys):
-    """The keys that have a default are written only when they are needed."""
+class _TestKeys(Keys):
+    delta: float
+    expect: float | None
+    bets_share: float
+    whole_share: float
+    overtake_share: float
+    unproven: str | None
 
+
+class _ExperimentKeys(Keys):
     format: int
     instance: dict[str, Any]
-    delta: float
+    control: str | None
+    most_arms: int | None
+    split: list[list[float]] | None
+    bets_on_ranges: bool
+    test: _TestKeys
     rule: str
-    threshold: str
+    beta: float | None
     seed: int
     min_weights: Numbers
-    columns: list[str]
-    rows: Numbers
-    repeats: list[int]
+    table: dict[str, Any]
+    log: dict[str, Any]
     batch_ids: list[str]
     decision: list[Any] | None
-    test: str | None = None  # Absent from the first release's files.
-    expect: float | None = None
-    beta: float | None = None
-    partial_rows: list[list[float | None]] = Field(default_factory=list)
-    caps: dict[str, float] = Field(default_factory=dict)
-    looks_binary: list[int] = Field(default_factory=list)
-    stated_ends: list[list[float | None]] = Field(default_factory=list)
-    most_arms: int | None = None
-    control: str | None = None
-    split: list[list[float]] | None = None
 
 
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()
+class SavedExperiment(NamedTuple):
+    """All that an experiment is, but for a rule or a threshold that is code."""
+
+    problem: Problem
+    test: StoppingTest
+    rule: str
+    beta: float | None
+    seed: int
+    min_weights: Any
+    log: Log
+    batch_ids: list[str]
+    decision: Answers | None
 
 
-@contextmanager
-def _locked(target: Path) -> Iterator[None]:
-    """Wait until no one else is saving this file."""
-    from filelock import FileLock
+def content_of_experiment(saved: SavedExperiment) -> dict[str, Any]:
+    problem, test = saved.problem, saved.test
+    problem.model.check_savable()
+    return {
+        "format": FORMAT,
+        "instance": content_of(problem),
+        "control": problem.control,
+        "most_arms": problem.question._most_arms,
+        "split": None if problem.split is None else problem.split.shares.tolist(),
+        "bets_on_ranges": problem.items is None or problem.items.bets_on_ranges,
+        "test": vars(replace(test, unproven=USER) if callable(test.unproven) else test),
+        "rule": saved.rule,
+        "beta": saved.beta,
+        "seed": saved.seed,
+        "min_weights": plain(saved.min_weights),
+        "table": keys_of_schema(saved.log.schema),
+        "log": keys_of_observations(saved.log.observations),
+        "batch_ids": saved.batch_ids,
+        "decision": plain(saved.decision),
+    }
 
-    lock = target.with_name(f".{target.name}.lock")
-    with FileLock(lock):
-        try:
-            yield
-        finally:
-            with suppress(OSError):  # Windows refuses while it is open, and filelock then removes it.
-                lock.unlink()
+
+def experiment_from(content: Any, question: Question | None) -> SavedExperiment:
+    """From a file of any format. `question` is the user's own, if the file was saved with one."""
+    check_format(content, FORMAT, "A saved experiment")
+    if content.get("format") != FORMAT:
+        content = migrated(content, question)
+    keys = parse(_ExperimentKeys, content)
+    try:
+        schema = _SCHEMA.validate_python(keys.table)
+        problem = _problem_from(keys, schema, question)
+        schema.numbers_in(problem)
+    except (ValidationError, KeyError):
+        raise InputError(f"table does not fit the instance. {DAMAGED}") from None
+    log = log_of(schema, observations_from(keys.log, schema, problem))
+    decision = _decision_from(keys.decision, problem)
+    return SavedExperiment(
+        problem, _test_from(keys.test), keys.rule, keys.beta, keys.seed, keys.min_weights, log, keys.batch_ids, decision
+    )
 
 
-class ExperimentFiles:
-    """The files that one experiment has read or written, and what each then held."""
+def _test_from(keys: _TestKeys) -> StoppingTest:
+    are_shares = 0 <= keys.bets_share < 1 and 0 < keys.whole_share < 1 and 0 < keys.overtake_share < 1
+    if not are_shares or keys.unproven not in (None, HEURISTIC, USER):
+        raise InputError(f"test is {dict(keys)}, which is no stopping test. {DAMAGED}")
+    return StoppingTest(**dict(keys))
 
-    def __init__(self) -> None:
-        self._digests: dict[Path, str] = {}
 
-    def read(self, path: PathLike) -> ExperimentKeys:
-        text = read_text(path, _SIZE_LIMIT)
-        try:
-            content = parse_document(text, "json", path)
-        except InputError:
-            if not text.strip() or (text.startswith("{") and text.count("{") > text.count("}")):
-                raise InputError(
-                    f"{path} is cut short: it ends after {len(text):,} characters, before the experiment does. "
-                    "Copy it again, or restore it from a backup."
-                ) from None
-            raise
-        with inside(str(path)):
-            check_format(content, FORMAT, "A saved experiment")
-            keys = parse(ExperimentKeys, content)
-        self._digests[Path(path).resolve()] = _digest(text)
-        return keys
+def _problem_from(keys: _ExperimentKeys, schema: Schema, question: Question | None) -> Problem:
+    """The instance, with what a table's options said and an instance's own file does not hold."""
+    problem = from_dict(keys.instance, question=question)._problem
+    if keys.most_arms is not None:
+        problem = problem.with_most_arms(checks.whole_number(keys.most_arms, "most_arms", at_least=len(problem.arms)))
+    if keys.control is not None:
+        problem = problem.with_control(keys.control)
+    if schema.kind == "items":
+        problem = replace(problem, items=SharedItems(schema.total_items, keys.bets_on_ranges))
+    if keys.split is None:
+        return problem
+    shares = checks.array(keys.split, "split", (2,), "[task][arm]")
+    fits = shares.shape == problem.design.weights_shape and np.array_equal(shares > 0, problem.available)
+    if not (fits and np.allclose(shares.sum(axis=1), 1)):
+        raise InputError(f"split does not fit the instance. {DAMAGED}")
+    return replace(problem, split=Split(shares))
 
-    def write(self, path: PathLike, keys: ExperimentKeys) -> None:
-        """Refuse if the file has changed since this experiment last read or wrote it."""
-        fields = ExperimentKeys.model_fields
-        text = json.dumps({key: value for key, value in keys if value or fields[key].is_required()}) + "\n"
-        with writing(path) as target, _locked(target):
-            known = self._digests.get(target)
-            if known is not None and target.exists() and _digest(read_text(target, _SIZE_LIMIT)) != known:
-                raise InputError(
-                    f"{path} has changed since this experiment last loaded or saved it, and saving would lose what "
-                    "was added. Load it again, tell it your batch, and save; or save under another name."
-                )
-            write_atomically(path, text)
-            self._digests[target] = _digest(text)
+
+def _decision_from(saved: list[Any] | None, problem: Problem) -> Answers | None:
+    if saved is None:
+        return None
+    answers = list(map(problem.inquiry.restored, saved))
+    if len(answers) != len(problem.tasks) or None in answers:
+        raise InputError(f"decision does not fit the instance. {DAMAGED}")
+    return problem.inquiry.gather(answers)

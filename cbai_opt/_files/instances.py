@@ -9,9 +9,9 @@ from typing import Any
 
 from .. import _checks as checks
 from .._errors import InputError, choices, inside
-from .._instance import Instance, checked_instance
+from .._instance import Instance, problem_of
 from .._questions.base import Question
-from .._report.content import NEWEST_FORMAT
+from .._report.content import FORMAT
 from .examples import example_text
 from .metrics import metrics_from
 from .questions import constraints_from, question_from, stating_tables
@@ -32,9 +32,9 @@ def from_dict(content: Mapping[str, Any], *, question: Question | None = None) -
         (('1', '3'),)
     """
     content = dict(content) if isinstance(content, Mapping) else content
-    check_format(content, NEWEST_FORMAT, "An instance")
+    check_format(content, FORMAT, "An instance")
     keys = parse(InstanceKeys, content)
-    check_format({"format": keys.format}, NEWEST_FORMAT, "An instance")
+    check_format({"format": keys.format}, FORMAT, "An instance")
     checks.within_limit("constraints", len(keys.constraints))
     tables = stating_tables(keys)
     metrics = metrics_from(keys, tables)
@@ -44,7 +44,7 @@ def from_dict(content: Mapping[str, Any], *, question: Question | None = None) -
 
 def with_tolerances(instance: Instance, tolerances: Mapping[str, float]) -> Instance:
     """The instance, with new tolerances on some named metrics. Each goes to the metric's first use."""
-    measures, question = instance._measures, instance._inquiry.question
+    measures, question = instance._problem.measures, instance._problem.inquiry.question
     uses = measures.uses
     roles: list[Any] = [role for _, role in uses]
     for name, tolerance in tolerances.items():
@@ -56,7 +56,7 @@ def with_tolerances(instance: Instance, tolerances: Mapping[str, float]) -> Inst
     objectives, constraints = roles[: len(measures.objectives)], roles[len(measures.objectives) :]
     if objectives:
         question = question._with(objectives=tuple(objectives))
-    return instance._asking(question, constraints)
+    return Instance._of(instance._problem.asking(question, constraints))
 
 
 def load(path: PathLike, *, question: Question | None = None) -> Instance:
@@ -92,7 +92,7 @@ def save(instance: Instance, path: PathLike) -> None:
     """
     import tomli_w
 
-    checked_instance(instance)._model.check_savable()
+    problem_of(instance).model.check_savable()
     content, is_json = instance.to_dict(), syntax_of(Path(path)) == "json"
     write_atomically(path, json.dumps(content, ensure_ascii=False) + "\n" if is_json else tomli_w.dumps(content))
 

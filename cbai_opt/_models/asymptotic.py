@@ -1,11 +1,12 @@
 """The large-sample model: each mean is estimated with a Gaussian error, whatever the distribution of one sample.
 
 Its evidence is that of correlated Gaussian metrics, and a learner estimates their covariance. Its tests are of one
-row at a time, and wait until the estimates look Gaussian: see _sequential/large_sample.py.
+row at a time, and wait until the estimates look Gaussian: see _stopping/data/moments/large_sample.py.
 """
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
 from typing import Any, NamedTuple, cast
 
@@ -15,6 +16,7 @@ from numpy.typing import ArrayLike
 from .. import _checks as checks
 from .._checks import Floats, Integers
 from .._errors import InputError
+from .._guarantee import Assumes, Assumption, Obstacle, assume
 from .._layout import Layout
 from .._measures import Measures
 from .._terms.interface import Terms
@@ -26,8 +28,6 @@ from .marginals import NORMAL, Marginals
 
 ASYMPTOTIC = "asymptotic"
 FEWEST_UNITS = 300.0  # Of each arm, before a test of its mean counts.
-NEARLY_GAUSSIAN = "the samples are so many that each estimate is Gaussian, with the variance that they show"
-NO_TAIL = "no rare, large value is yet to come: no check can see one, so cap a long tail"
 
 
 class Replay(NamedTuple):
@@ -83,6 +83,13 @@ class AsymptoticModel(JointModel):
         twin._replay = None
         return twin
 
+    def at(self, means: Floats, variances: Floats, skews: Floats) -> Model:
+        """The model of uncorrelated metrics with these oriented moments, [task, arm, metric]."""
+        twin = copy.copy(self)
+        twin.means, twin.given_means, twin.skews = means, means * self.measures.signs, skews
+        twin._covariances = variances[..., None] * np.eye(self.shape[2])
+        return twin
+
     @property
     def _sds(self) -> Floats:
         return np.sqrt(np.diagonal(self._covariances, axis1=2, axis2=3), order="C")
@@ -127,13 +134,10 @@ class AsymptoticModel(JointModel):
                         "and this question has a claim on more. Use the nonparametric model."
                     )
 
-    def assumptions(self) -> list[str]:
-        return [
-            NEARLY_GAUSSIAN,
-            f"{NO_TAIL} (--cap COLUMN=VALUE)",
-        ]
+    def assumptions(self) -> list[Assumption]:
+        return [assume(Assumes.LARGE_SAMPLES), assume(Assumes.NO_TAIL)]
 
-    def obstacles(self, kernel: JointKernel, counts: Floats) -> list[str]:
+    def obstacles(self, kernel: JointKernel, counts: Floats) -> list[Obstacle]:
         return []
 
     def waits(self, delta: float) -> Floats:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -13,6 +14,7 @@ import numpy as np
 from .. import _checks as checks
 from .._checks import Flags, Floats, Integers
 from .._errors import InputError
+from .._guarantee import Assumption, Obstacle
 from .._layout import Layout
 from .._measures import Measures
 from .._metrics import Metric
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
     from .alternatives import Alternatives
     from .cones import Form
 
+FEWEST_ROWS_FOR_A_SPREAD = 10  # Of each arm, before an sd or a covariance from data is trusted.
 _RAREST_TAIL = 0.01
 
 
@@ -53,7 +56,7 @@ class Model(ABC):
     def blank(self, seen: tuple[Integers, Floats] | None = None) -> Kernel:
         """A kernel that has observed nothing, and is to observe `draw`'s rows, or else those `seen`.
 
-        `seen` is sorted flat (task, arm) indices and their oriented rows.
+        `seen` is their sorted flat (task, arm) indices, and oriented values [..., metric] that span theirs.
         """
 
     @abstractmethod
@@ -73,7 +76,7 @@ class Model(ABC):
         """The module with the model's `star_form` and `form_of_rows`. Importing it loads CVXPY."""
 
     @abstractmethod
-    def assumptions(self) -> list[str]:
+    def assumptions(self) -> list[Assumption]:
         """What the proven threshold assumes of the samples."""
 
     @abstractmethod
@@ -132,13 +135,18 @@ class Model(ABC):
         """Which raw observations of a metric are possible, and the remedy for the others."""
         return np.ones(values.shape, np.bool_), ""
 
-    def obstacles(self, kernel: Any, counts: Floats) -> list[str]:
+    def obstacles(self, kernel: Any, counts: Floats) -> list[Obstacle]:
         """Reasons, other than a lack of evidence, why an experiment that has seen this must not stop."""
         return []
 
     def marginals(self, kernel: Any) -> Marginals:
         """What one-sided bets may read of a learner's kernel. By default they cover no metric."""
         return Marginals(np.full(self.shape[2], OTHER))
+
+    @cached_property
+    def kinds(self) -> Integers:
+        """By metric: the kind of its `Marginals`, which no data change."""
+        return self.marginals(self.blank((np.zeros(0, np.int64), np.zeros((0, self.shape[2]))))).kinds
 
     def with_observed_ranges(self) -> list[int]:
         """The bounded metrics whose range was taken from data. A quantile's event needs none."""

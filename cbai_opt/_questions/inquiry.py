@@ -12,6 +12,7 @@ from .._checks import Flags, Floats
 from .._claims import Doubt, checked_claim
 from .._design import Design
 from .._errors import InputError
+from .._guarantee import Assumes, Assumption, assume
 from .._measures import Measures
 from .._terms.interface import Terms
 from .._terms.rows import Rows, pack_terms
@@ -24,7 +25,7 @@ Answers = NDArray[Any]  # One for each task. Only the inquiry that gave them kno
 Selected = tuple[tuple[str, ...], ...]
 
 _MOST_REMEMBERED = 2_000  # Answers whose terms are kept, since a run comes back to the same few.
-_NO_ANSWER = ListedTerm((), Doubt("no answer is correct at these means", "claim"))
+_NO_ANSWER = ListedTerm((), Doubt("no answer is correct at these means", "claim"), 0)
 
 
 def as_answer(given: Any) -> Hashable:
@@ -141,10 +142,16 @@ class Inquiry:
         if terms is None:
             if len(self._listed) > _MOST_REMEMBERED:
                 self._listed.clear()
-            question = self.question_in(task)
-            claim = checked_claim(question._proof(answer), f"The claim of the answer {answer!r:.60}")
-            terms = self._listed[key] = terms_of(claim, question._scope)
+            terms = self._listed[key] = self._list_terms(answer, task)
         return terms
+
+    def _list_terms(self, answer: Any, task: int) -> list[ListedTerm]:
+        question = self.question_in(task)
+        claim = checked_claim(question._proof(answer), f"The claim of the answer {answer!r:.60}")
+        return terms_of(claim, question._scope)
+
+    def term_at(self, answer: Any, task: int, slot: int) -> ListedTerm:
+        return self.listed_terms(answer, task)[slot]
 
     def rows(self, answer: Any, task: int) -> list[Rows]:
         """The rows of each of an answer's terms."""
@@ -165,10 +172,10 @@ class Inquiry:
         return terms
 
     def _doubt(self, answer: Any, task: int, slot: int) -> Doubt:
-        return self._doubt_of(self.listed_terms(answer, task)[slot], task)
+        return self._doubt_of(self.term_at(answer, task, slot), task)
 
     def _doubt_of(self, term: ListedTerm, task: int) -> Doubt:
-        rows, doubt = term
+        rows, doubt, _ = term
         if doubt is not None:
             return doubt
         scope = self.question_in(task)._scope
@@ -242,11 +249,11 @@ class Inquiry:
             rows, terms = rows + counts[0], terms + counts[1]
         return rows, terms
 
-    def assumptions(self) -> list[str]:
+    def assumptions(self) -> list[Assumption]:
         """What a stop takes on trust from the question."""
         if self.question.tests is None:
             return []
-        return [f"the question's own count of {self.question.tests} tests covers every wrong answer"]
+        return [assume(Assumes.TESTS_ARE_COUNTED, self.question.tests)]
 
     @property
     def counts_tests(self) -> bool:

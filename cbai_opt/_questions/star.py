@@ -10,7 +10,8 @@ from .._checks import Floats
 from .._claims import Doubt
 from .._design import Design
 from .._measures import Measures
-from .._terms.interface import NO_ARM
+from .._terms.interface import NO_ARM, has_term, load_term, new_polyhedron
+from .._terms.rows import rows_of
 from .._terms.star import LEFT_OUT, StarTerms, judge, new_star, unseated_metric
 from .arms import might
 from .base import Question
@@ -68,9 +69,15 @@ class StarInquiry(Inquiry):
     def own_answer(self, answer: int) -> tuple[str, ...]:
         return () if answer == NO_ARM else (self.design.arms[answer],)
 
-    def listed_terms(self, answer: int, task: int) -> list[ListedTerm]:
-        """The same terms as the star's, from the question's claim. They are not in the order of its slots."""
-        return super().listed_terms(self.own_answer(answer), task)
+    def _list_terms(self, answer: int, task: int) -> list[ListedTerm]:
+        star, layout = self.star.led_by(np.full(task + 1, answer)), self.design.layout
+        return [self.term_at(answer, task, slot) for slot in range(star.slots) if has_term(star, layout, task, slot)]
+
+    def term_at(self, answer: int, task: int, slot: int) -> ListedTerm:
+        star, layout = self.star.led_by(np.array([answer])), self.design.layout
+        term = new_polyhedron(star)
+        load_term(star, layout, np.broadcast_to(0.0, (1, star.arms, layout.metrics)), 0, slot, term)
+        return ListedTerm(rows_of(term, layout), self._doubt(answer, task, slot), slot)
 
     def terms(self, answers: Answers, every_mean: bool = False) -> StarTerms:
         return self.star.led_by(answers)

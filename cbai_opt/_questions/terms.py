@@ -42,6 +42,7 @@ class ListedTerm(NamedTuple):
 
     rows: Rows
     doubt: Doubt | None
+    slot: int  # Its place among its task's terms in compiled code.
 
 
 def _tightest(rows: Iterable[Row]) -> Rows | None:
@@ -107,5 +108,5 @@ def terms_of(claim: Claim, scope: Scope) -> list[ListedTerm]:
                 known_rows[inequality] = scope.row_of(inequality)
         rows = _tightest(known_rows[inequality] for inequality in inequalities)
         if rows is not None and not is_empty(rows):
-            terms.setdefault(frozenset(rows), ListedTerm(rows, doubt))
+            terms.setdefault(frozenset(rows), ListedTerm(rows, doubt, len(terms)))
     return list(terms.values())

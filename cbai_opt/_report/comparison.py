@@ -1,53 +1,46 @@
 """A test against a control, as it is reported: the verdict, and each metric's difference and lift."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from .._display import MOST_ROWS, Table
+from .._intervals import Interval, Intervals
+from .._problem import Problem
 from .._questions.inquiry import Selected
 
-if TYPE_CHECKING:
-    from .._instance import Instance
-    from .._stopping.intervals import Interval, Intervals
 
-SHIP, KEEP, CONTINUE = "ship", "keep control", "continue"
-
-
-def shipped(instance: Instance, selected: Selected) -> Selected:
+def shipped(problem: Problem, selected: Selected) -> Selected:
     """For each task, the arms that take the control's place. Where arms are ranked, a selected control stays."""
-    is_ranked = bool(instance._measures.objectives)
+    is_ranked = bool(problem.measures.objectives)
     return tuple(
-        () if is_ranked and instance._control in arms else tuple(arm for arm in arms if arm != instance._control)
+        () if is_ranked and problem.control in arms else tuple(arm for arm in arms if arm != problem.control)
         for arms in selected
     )
 
 
-def _listed(instance: Instance, selected: Selected) -> str:
+def _listed(problem: Problem, selected: Selected) -> str:
     """The arms of each task that has any."""
     parts = [
-        ", ".join(f'"{arm}"' for arm in arms[:MOST_ROWS]) + instance._design.in_task(task)
+        ", ".join(f'"{arm}"' for arm in arms[:MOST_ROWS]) + problem.design.in_task(task)
         for task, arms in enumerate(selected)
         if arms
     ]
     return "; ".join(parts[:MOST_ROWS])
 
 
-def verdict_at_a_stop(instance: Instance, selected: Selected) -> str:
-    arms, control = shipped(instance, selected), instance._control
+def verdict_at_a_stop(problem: Problem, selected: Selected) -> str:
+    arms, control = shipped(problem, selected), problem.control
     if all(arms):
-        return f'SHIP {_listed(instance, arms)} in place of "{control}".'
+        return f'SHIP {_listed(problem, arms)} in place of "{control}".'
     if any(arms):
-        return f'SHIP {_listed(instance, arms)}. In the other tasks, keep "{control}".'
-    if instance._measures.objectives and not all(selected):
+        return f'SHIP {_listed(problem, arms)}. In the other tasks, keep "{control}".'
+    if problem.measures.objectives and not all(selected):
         return f'KEEP CONTROL "{control}", for want of a feasible arm: it breaks a limit too.'
     return f'KEEP CONTROL "{control}".'
 
 
-def contenders_sentence(instance: Instance, contenders: Selected) -> str:
-    return f"Still in contention: {_listed(instance, contenders) or 'no arm'}."
+def contenders_sentence(problem: Problem, contenders: Selected) -> str:
+    return f"Still in contention: {_listed(problem, contenders) or 'no arm'}."
 
 
 def _span(low: float, high: float, form: str) -> str:
@@ -63,17 +56,17 @@ def _cells(interval: Interval) -> list[str]:
     return [*cells, f"{interval.lift:+.2%}", _span(interval.lift_low, interval.lift_high, "+.1%")]
 
 
-def interval_table(instance: Instance, intervals: Sequence[Interval]) -> Table:
+def interval_table(problem: Problem, intervals: Sequence[Interval]) -> Table:
     header = ["metric", "arm", "difference", "interval", "lift", "interval"]
-    if len(instance.tasks) > 1:
+    if len(problem.tasks) > 1:
         return Table(["task", *header], ([interval.task, *_cells(interval)] for interval in intervals), keys=3)
     return Table(header, map(_cells, intervals), keys=2)
 
 
-def _includes_zero(instance: Instance, intervals: Sequence[Interval], selected: Selected) -> bool:
+def _includes_zero(problem: Problem, intervals: Sequence[Interval], selected: Selected) -> bool:
     """Whether an objective's interval seems to doubt the answer: one of the two arms is chosen, and it holds zero."""
-    objectives = {instance._measures.label(position) for position, _ in instance._measures.objectives}
-    chosen = dict(zip(instance.tasks, selected, strict=True))
+    objectives = {problem.measures.label(position) for position, _ in problem.measures.objectives}
+    chosen = dict(zip(problem.tasks, selected, strict=True))
     return any(
         each.metric in objectives
         and (each.arm in chosen[each.task]) != (each.versus in chosen[each.task])
@@ -83,18 +76,18 @@ def _includes_zero(instance: Instance, intervals: Sequence[Interval], selected: 
 
 
 def interval_blocks(
-    instance: Instance, intervals: Intervals, delta: float, stopped_on: Selected | None
+    problem: Problem, intervals: Intervals, delta: float, stopped_on: Selected | None
 ) -> Iterator[str | Table]:
     """The table of intervals, and how to read it. `stopped_on` is the answer, if the test has stopped."""
     if intervals.listed:
-        yield interval_table(instance, intervals.listed)
+        yield interval_table(problem, intervals.listed)
         yield (
             f'These compare each arm with "{intervals.listed[0].versus}". The intervals all hold together, however '
             f"often you look, with a chance of {100 * (1 - delta):.10g}%."
         )
     for wait in intervals.waits:
         yield f"No interval yet: {wait}."
-    if stopped_on is not None and _includes_zero(instance, intervals.listed, stopped_on):
+    if stopped_on is not None and _includes_zero(problem, intervals.listed, stopped_on):
         yield (
             "An interval includes zero, and the stop is valid all the same: the intervals spend a delta of their own, "
             "on both sides of every comparison, and the stop only on what the question asks."

@@ -1,19 +1,14 @@
-"""An instance as the plain data of its file. It is in format 1 unless it needs format 2."""
+"""An instance as the plain data of its file."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .._claims import AllOf, AnyOf, Claim, Explained, Inequality
 from .._metrics import Constraint, Objective
-from .._models.asymptotic import ASYMPTOTIC
+from .._problem import Problem
 from .._questions.scope import Scope
 from .._questions.which import Which
 
-if TYPE_CHECKING:
-    from .._instance import Instance
-
-NEWEST_FORMAT = 2
+FORMAT = 2
 
 
 def _role_keys(role: Objective | Constraint) -> dict[str, Any]:
@@ -45,19 +40,18 @@ def _claim_keys(claim: Claim, scope: Scope) -> dict[str, Any]:
     return {"sum": summands, "above" if claim.strict else "at_least": claim.bound + 0.0}
 
 
-def content_of(instance: Instance) -> dict[str, Any]:
+def content_of(problem: Problem) -> dict[str, Any]:
     """What `Instance.to_dict` returns, and `from_dict` reads."""
-    model, measures, question = instance._model, instance._measures, instance._inquiry.question
+    model, measures, question = problem.model, problem.measures, problem.inquiry.question
     shared, by_metric = model.content(with_means=model.given_means is not None)
-    is_format_1 = instance._is_star and instance.model != ASYMPTOTIC
-    content: dict[str, Any] = {"format": 1 if is_format_1 else NEWEST_FORMAT}
-    content |= {"model": instance.model, "sampling": instance.sampling}
-    content |= {"arms": list(instance.arms), "tasks": list(instance.tasks), **shared}
-    if not instance.available.all():
-        content["available"] = instance.available.tolist()
-    if instance.sample_cost is not None:
-        content["sample_cost"] = instance.sample_cost.tolist()
-    if not instance._is_star:
+    content: dict[str, Any] = {"format": FORMAT}
+    content |= {"model": problem.model.name, "sampling": problem.design.sampling}
+    content |= {"arms": list(problem.arms), "tasks": list(problem.tasks), **shared}
+    if not problem.available.all():
+        content["available"] = problem.available.tolist()
+    if problem.design.sample_cost is not None:
+        content["sample_cost"] = problem.design.sample_cost.tolist()
+    if not problem.is_star:
         content |= {"find": question._find, **question._settings()}
 
     stated: set[int] = set()
@@ -81,6 +75,6 @@ def content_of(instance: Instance) -> dict[str, Any]:
         content["metrics"] = [table_of(position, {}) for position in range(len(question.metrics))]
     content["constraints"] = [table_of(position, _role_keys(limit)) for position, limit in measures.limits]
     if isinstance(question, Which):
-        scope = instance._inquiry.question_in(0)._scope
+        scope = problem.inquiry.question_in(0)._scope
         content["claims"] = {name: _claim_keys(claim, scope) for name, claim in question.claims.items()}
     return content

@@ -1,7 +1,8 @@
 """A live experiment: ask for a batch, tell the results, and see whether to stop."""
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,51 +11,53 @@ from numpy.typing import ArrayLike
 
 from .. import _checks as checks
 from .._checks import Integers
-from .._display import plain
 from .._errors import InputError, inside
-from .._files.experiments import ExperimentFiles, ExperimentKeys
-from .._files.instances import from_dict
+from .._files.experiments import USER, SavedExperiment, content_of_experiment, experiment_from
+from .._files.guarded import GuardedFiles
 from .._files.text import PathLike
-from .._instance import Instance, checked_instance
-from .._models.asymptotic import ASYMPTOTIC
+from .._instance import Instance, Origin, problem_of
+from .._problem import Problem
 from .._questions.base import Question
 from .._questions.inquiry import Answers
-from .._sampling.allocation import next_batch
-from .._sampling.strategy import EVEN_BETA, QUICK_STRIDE, Rule, Threshold, checked_strategy
-from .._stopping.judge import RowTest
-from .._tables.notes import assumption_on_dropped
-from .._tables.split import mismatch
-from .batches import BatchFormat, read_batch
-from .doubts import as_seen, doubts_about, taken_from_data
-from .filling import look_past_blanks, rows_to_steer_by
-from .forecast import samples_remaining
-from .holdups import metrics_with, reasons_to_go_on
-from .look import new_learner
-from .observations import Results
-from .recorded import RecordedTest
-from .saving import (
-    check_fit,
-    decision_from,
-    keys_of_plan,
-    keys_of_results,
-    recorded_test,
-    restore_plan,
-    results_from,
-    saved_threshold,
-)
-from .status import Status
-from .summarised import look_at_moments
+from .._sampling.next_batch import next_batch
+from .._sampling.race import ENDLESS, Race
+from .._sampling.strategy import EVEN_BETA, QUICK_STRIDE, RuleChoice, checked_strategy
+from .._stopping.data.items.item_grid import ItemGrid
+from .._stopping.stopping_test import StoppingTest, Threshold, checked_test
+from .._tables.batches import schema_of
+from .._tables.logs.log import no_observations
+from .._tables.reading import log_of, read_batch
+from .._tables.refusals import needing_large_samples
+from .._tables.schema import Schema
+from .look import Look
+from .status import NEXT_BATCH, Status, status_of
+
+
+def checked_batch_size(given: Any, name: str) -> int:
+    size = checks.whole_number(given, name, at_least=0)
+    checks.within_limit("samples in a batch", size)
+    return size
+
+
+def _schema_for(problem: Problem, origin: Origin | None, test: StoppingTest) -> Schema:
+    """An unproven threshold is on the GLR statistic, which needs the samples themselves."""
+    schema: Schema = schema_of(problem) if origin is None else origin.schema
+    if schema.kind != "moments" or test.is_proven:
+        return schema
+    if needing_large_samples(schema) or schema.holds_aggregates:
+        raise InputError(f"threshold is {test.name!r}, but sums have only their own test. Leave it out.")
+    return replace(schema, kind="samples")
 
 
 class Experiment:
     """Sample in batches until the answer is known, with a chance of error of at most `delta`.
 
     Args:
-        instance: Only its structure is read. Its means may be left out, and the rows of an instance from data
-            count only if they are told.
+        instance: Only its structure is read. Its means may be left out. One from `from_data` brings its table's
+            options, such as units, ratios, periods, sums or items, but its rows count only if they are told.
         delta: The chance of a wrong answer that is allowed, in all tasks together.
         rule: The sampling rule that `ask` follows: a name, a `Rule`, or your own function.
-        threshold: "proven", "proven-1", "heuristic", or your own function of the counts and delta.
+        threshold: "proven", the unproven "heuristic", or your own function of the counts and delta.
         seed: For a rule that draws random numbers.
         min_weights: The least share of each batch that each cell gets, in the weights' shape or one number.
         expect: The objective's gap that the test was planned for, before any data were seen. A good guess saves
@@ -76,32 +79,37 @@ class Experiment:
         instance: Instance,
         *,
         delta: float = 0.05,
-        rule: Rule = "auto",
+        rule: RuleChoice = "auto",
         threshold: Threshold = "proven",
         seed: int = 0,
         min_weights: ArrayLike | None = None,
         expect: float | None = None,
         beta: float | None = None,
     ) -> None:
-        self.instance = checked_instance(instance)._without_means()
-        if instance._control is not None:  # It gives a verdict, so even a mere baseline is kept unless it is beaten.
-            self.instance._name_control(instance._control)
-        self._strategy = checked_strategy(
-            self.instance, rule, threshold, delta, stride=QUICK_STRIDE, beta=beta, expect=expect
-        )
+        problem, origin = problem_of(instance, may_share_items=True), instance._origin
+        problem = (problem if origin is None else origin.structure).without_means()
+        if problem.control is not None:  # It gives a verdict, so even a mere baseline is kept unless it is beaten.
+            problem = problem.with_control(problem.control)
+        if problem.items is not None:
+            checks.unused_with_items(rule=(rule, "auto"), min_weights=(min_weights, None))
+        test = checked_test(problem, threshold, delta, expect)
+        self._strategy = checked_strategy(problem, rule, test, stride=QUICK_STRIDE, beta=beta)
         if self._strategy.rule == "oracle":
             raise InputError("The rule 'oracle' needs the true means, which a live experiment lacks. Use 'auto'.")
         self._seed = checks.whole_number(seed, "seed", at_least=0)
-        self._floors = self.instance._design.cells_from(0.0 if min_weights is None else min_weights, "min_weights")
+        self._floors = problem.design.cells_from(0.0 if min_weights is None else min_weights, "min_weights")
         if self._floors.sum() > 1 + 1e-9:
             raise InputError(f"min_weights sum to {self._floors.sum():g}. Lower them, to sum to 1 at most.")
-        if self._floors.any() and self.instance._split is not None:
+        if self._floors.any() and problem.split is not None:
             raise InputError("min_weights has no use under a planned split, which fixes every share. Leave it out.")
-        self._format = BatchFormat.of(instance)
-        self._results = Results(self.instance)
+
+        schema = _schema_for(problem, origin, test)
+        self.instance = Instance._of(problem, origin and Origin(origin.schema, problem))
+        self._log = log_of(schema, no_observations(schema, problem))
+        self._latest: Look | None = None
         self._batch_ids: set[str] = set()
         self._decision: Answers | None = None
-        self._files = ExperimentFiles()
+        self._files = GuardedFiles()
         # A `Rule` as the last `ask` left it becomes its memory only once results are told.
         self._rule_memory = self._rule_after_ask = None
 
@@ -116,11 +124,12 @@ class Experiment:
         """Add results, in any order, asked for or not. A bad batch, or a repeated id, changes nothing.
 
         Args:
-            rows: Any table that `from_data` takes, with columns `arm`, `task` (if there are several) and one for
-                each metric. Under per-metric sampling a row may leave metrics out, or have `metric` and `value`.
+            rows: Any table that `from_data` takes, with the columns of the instance's table; or else with `arm`, `task`
+                (if there are several) and one for each metric. Under per-metric sampling a row may leave metrics out, or have `metric` and `value`.
             batch_id: A name for the batch, so that it cannot be told twice.
             missing: For a metric, the number that a blank stands for, or "drop" if a blank says nothing about its
-                value. Any other blank is refused.
+                value. Any other blank counts against the answer if the instance came from a table, as in `decide`, and
+                is otherwise refused.
             decimal: The decimal mark, "." or ",", where text is ambiguous.
 
         Examples:
@@ -132,7 +141,9 @@ class Experiment:
         """
         if batch_id is not None and str(batch_id) in self._batch_ids:
             raise InputError(f"The batch {batch_id!r} was told before. Give each new batch its own batch_id.")
-        self._results.add(*read_batch(self.instance, rows, self._format, missing, decimal))
+        log = self._log + read_batch(rows, self._log.schema, self.instance._problem, missing, decimal)
+        log.check()
+        self._log, self._latest = log, None
         self._rule_memory = self._rule_after_ask
         if batch_id is not None:
             self._batch_ids.add(str(batch_id))
@@ -151,16 +162,24 @@ class Experiment:
             >>> experiment.ask(10).ravel().tolist()
             [5, 5]
         """
-        n = checks.whole_number(n, "n", at_least=0)
-        checks.within_limit("samples in a batch", n)
-        if n == 0:
-            return np.zeros(self.instance.weights_shape, np.int64)
-        instance = as_seen(self.instance, self._results)
-        learner = new_learner(instance, self._strategy, rows_to_steer_by(instance, self._results), self._seed)
-        learner.memory = copy.deepcopy(self._rule_memory, {id(self.instance): self.instance})
-        batch = next_batch(learner, self._floors, n)
-        self._rule_after_ask = learner.memory
+        batch, self._rule_after_ask = self._next_batch(self._look(), checked_batch_size(n, "n"), self._rule_memory)
         return batch
+
+    def _look(self) -> Look:
+        if self._latest is None:
+            self._latest = Look.at(self._log, self.instance._problem, self._strategy.test)
+        return self._latest
+
+    def _next_batch(self, look: Look, size: int, memory: Any) -> tuple[Integers, Any]:
+        """The batch, and the memory of a user's rule after it."""
+        if size == 0:
+            return np.zeros(look.data.counts.shape, np.int64), memory
+        if isinstance(look.data, ItemGrid):
+            return Race(look.data, look.ruling, self._log.schema.total_items or ENDLESS).next_batch(size), memory
+        steering = look.data.steering(look.ruling.answers, look.ruling.weakest)
+        assert steering is not None
+        rng = np.random.default_rng([self._seed, int(look.data.counts.sum())])
+        return next_batch(steering, self._strategy, size, self._floors, rng, copy.deepcopy(memory))
 
     def status(self) -> Status:
         """Test the results so far. Once `stop` has been true it stays true, with the same answer.
@@ -173,63 +192,15 @@ class Experiment:
             >>> status.stop, status.best_arms
             (True, ('A',))
         """
-        return self._status(holdups=())
+        return self._status_at(self._look())
 
-    def _status(self, holdups: Sequence[str]) -> Status:
-        """`holdups` are reasons not to stop that the results alone do not show."""
-        strategy, blanks = self._strategy, self._results.blanks
-        instance = as_seen(self.instance, self._results)
-        look = look_past_blanks(instance, strategy, self._results, self._seed)
-        test: RowTest = RecordedTest(instance, self._results.snapshot(), look.means, strategy.delta, strategy.expect)
-        if instance.model == ASYMPTOTIC and strategy.is_proven:
-            look, test = look_at_moments(look, instance, strategy, self._results)
-        doubts = doubts_about(instance, self._results)
-        holdups = [*holdups, *(doubt.text for doubt in doubts if doubt.holds_up)]
-        counts = self._counts()
-        broken = mismatch(instance, counts)
-        reasons = reasons_to_go_on(instance, strategy, look, self._results, [*filter(None, [broken]), *holdups])
-        if self._decision is None and not reasons:
-            self._decision = look.answer
-        answer = look.answer
-        if self._decision is not None:
-            answer, reasons = self._decision, []
-            if not (look.passed and np.array_equal(look.answer, answer)):
-                reasons = ["the decision was reached on earlier results, and it stands"]
-            if broken:
-                reasons.append(broken)
-
-        guarantee = strategy.guarantee(instance)
-        unbounded = np.isnan(instance._model.known_ends()).any(axis=0)
-        if guarantee == "proven" and (doubts or np.isnan(blanks.values[:, unbounded]).any()):
-            guarantee = "approximate"
-        remedies = taken_from_data(instance) if guarantee == "approximate" else []
-        dropped = metrics_with(instance, blanks, dropped=True)
-        return Status(
-            instance,
-            stop=self._decision is not None,
-            _answers=answer,
-            evidence=look.evidence,
-            threshold=look.threshold,
-            guarantee=guarantee,
-            assumptions=(*strategy.assumptions(instance), *dict.fromkeys(map(assumption_on_dropped, dropped))),
-            delta=strategy.delta,
-            threshold_name=strategy.threshold_name,
-            counts=checks.frozen(counts),
-            means=checks.frozen(look.means * instance._measures.signs + 0.0),
-            bottleneck=look.bottleneck,
-            doubts=(*(doubt.text for doubt in doubts if not doubt.holds_up), *remedies),
-            _reasons=tuple(reasons),
-            _forecast=partial(samples_remaining, look.learner) if look.bottleneck and look.can_forecast else None,
-            _test=test,
-            split_mismatch=None if broken is None else bool(broken),
-        )
-
-    def _counts(self) -> Integers:
-        """The samples so far, in the weights' shape."""
-        complete, blanks, cells = self._results.complete, self._results.blanks, self._floors.size
-        counts = np.bincount(complete.cells, complete.repeats, cells)
-        counts = counts + np.bincount(blanks.flat_arms, blanks.repeats, cells)
-        return counts.astype(np.int64).reshape(self.instance.weights_shape)
+    def _status_at(self, look: Look, size: int | None = None) -> Status:
+        """With a `size`, the report has the next batch."""
+        if self._decision is None and not look.reasons:
+            self._decision = look.ruling.answers
+        ask = partial(self._next_batch, look, NEXT_BATCH if size is None else size, self._rule_memory)
+        origin = self.instance._origin
+        return status_of(look, lambda: ask()[0], origin=origin, decision=self._decision, shows_next=size is not None)
 
     def save(self, path: PathLike) -> None:
         """Write everything as JSON. If the process dies half way, the old file is still whole.
@@ -244,34 +215,26 @@ class Experiment:
             >>> experiment = cb.Experiment(cb.Instance(cb.Maximize(cb.Bernoulli(name="won")), arms=["A", "B"]))
             >>> experiment.save("experiment.json")
         """
-        self.instance._model.check_savable()
-        content = self.instance.to_dict()
-        keys = ExperimentKeys(
-            format=content["format"],
-            instance=content,
-            delta=self._strategy.delta,
-            rule=self._strategy.rule if isinstance(self._strategy.rule, str) else "user",
-            threshold=self._strategy.threshold_name,
-            test=recorded_test(self._strategy.threshold_name),
-            expect=self._strategy.expect,
-            beta=None if self._strategy.beta == EVEN_BETA else self._strategy.beta,
+        strategy = self._strategy
+        saved = SavedExperiment(
+            self.instance._problem,
+            strategy.test,
+            rule=strategy.rule if isinstance(strategy.rule, str) else USER,
+            beta=None if strategy.beta == EVEN_BETA else strategy.beta,
             seed=self._seed,
-            min_weights=self._floors.reshape(self.instance.weights_shape).tolist(),
-            columns=[*self._format.arm_columns, self._format.task_column],
-            caps=dict(self._format.caps),
-            **keys_of_plan(self.instance),
+            min_weights=self._floors.reshape(self.instance.weights_shape),
+            log=self._log,
             batch_ids=sorted(self._batch_ids),
-            decision=None if self._decision is None else plain(self._decision),
-            **keys_of_results(self._results),
+            decision=self._decision,
         )
-        self._files.write(path, keys)
+        self._files.write(path, content_of_experiment(saved))
 
     @classmethod
     def load(
         cls,
         path: PathLike,
         *,
-        rule: Rule | None = None,
+        rule: RuleChoice | None = None,
         threshold: Threshold | None = None,
         question: Question | None = None,
     ) -> "Experiment":
@@ -291,27 +254,26 @@ class Experiment:
             >>> cb.Experiment.load("experiment.json").status().best_arms
             ('A',)
         """
-        files = ExperimentFiles()
-        keys = files.read(path)
+        files = GuardedFiles()
+        content = files.read(path)
         with inside(str(path)):
-            for name, saved, given in (("rule", keys.rule, rule), ("threshold", keys.threshold, threshold)):
-                if (saved == "user") != (given is not None):
-                    raise InputError(f"it was saved with the {saved} {name}. Pass {name}= only for a 'user' one.")
-            instance = from_dict(keys.instance, question=question)
-            check_fit(keys, instance)
-            restore_plan(keys, instance)
+            saved = experiment_from(content, question)
+            named = saved.test.unproven or saved.test.name
+            for name, own, given in (("rule", saved.rule, rule), ("threshold", named, threshold)):
+                if (own == USER) != (given is not None):
+                    raise InputError(f"it was saved with the {own} {name}. Pass {name}= only for a 'user' one.")
             experiment = cls(
-                instance,
-                delta=keys.delta,
-                rule=rule or keys.rule,
-                threshold=threshold or saved_threshold(keys),
-                expect=keys.expect,
-                beta=keys.beta,
-                seed=keys.seed,
-                min_weights=keys.min_weights,
+                Instance._of(saved.problem, Origin(saved.log.schema, saved.problem)),
+                delta=saved.test.delta,
+                rule=rule or saved.rule,
+                threshold=threshold or named,
+                expect=saved.test.expect,
+                beta=saved.beta,
+                seed=saved.seed,
+                min_weights=saved.min_weights if np.any(saved.min_weights) else None,
             )
-            experiment._decision = decision_from(keys, instance)
-            experiment._results = results_from(keys, experiment.instance)
-        experiment._format = BatchFormat(keys.columns[:-1], keys.columns[-1], keys.caps)
-        experiment._batch_ids, experiment._files = set(keys.batch_ids), files
+        test = replace(saved.test, unproven=experiment._strategy.test.unproven)
+        experiment._strategy = replace(experiment._strategy, test=test)
+        experiment._log, experiment._decision = saved.log, saved.decision
+        experiment._batch_ids, experiment._files = set(saved.batch_ids), files
         return experiment

@@ -2,64 +2,21 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from .. import _checks as checks
-from .._checks import Floats
 from .._display import Result, Table, figure, plain
 from .._errors import InputError
-from .._instance import Instance, checked_instance
-from .._models.asymptotic import ASYMPTOTIC
-from .._models.interface import Kernel
+from .._guarantee import GuaranteeKind
+from .._instance import Instance, problem_of
 from .._parallel import map_each
-from .._sampling.learner import Learner
-from .._sampling.strategy import PROVEN_THRESHOLDS, Strategy, Threshold, checked_strategy
+from .._report.guarantees import threshold_label
+from .._sampling.remaining import samples_to_stop
 from .._solvers.solve import solve
-
-_MOST_CELLS = 5_000
-_MANY_POINTS = 100_000
-_STRIDE, _STRIDE_ON_SKETCHES, _STRIDE_ON_MANY_POINTS = 0.02, 0.04, 0.2  # The dearer a step, the fewer are taken.
-_HORIZON = 1e15
-
-
-def _samples_on_split(instance: Instance, strategy: Strategy, kernel: Kernel, counts: Floats, split: Floats) -> float:
-    """Add imagined samples in the planned shares, as many as the shortfall suggests, until the tests pass."""
-    while counts.sum() < _HORIZON:
-        learner = Learner(instance, replace(strategy, rule="auto"), kernel)
-        learner.pretend(counts)
-        if learner.test():
-            return float(math.ceil(counts.sum()))
-        if not learner.evidence > 0:
-            break
-        growth = min(max(learner.threshold / learner.evidence - 1, 0.02), 3.0)
-        counts = counts + growth * counts.sum() * split.ravel() / split.sum()
-    return math.inf
-
-
-def samples_to_stop(instance: Instance, strategy: Strategy, kernel: Kernel, counts: Floats) -> float:
-    """The total at which the rule `auto`, or a planned split, stops on imagined samples. NaN for too many cells."""
-    if counts.size > _MOST_CELLS:
-        return math.nan
-    sketched = instance._model.sketched(kernel)
-    if instance._split is not None:
-        return _samples_on_split(instance, strategy, sketched, counts, instance._split)
-    stride = _STRIDE if sketched is kernel else _STRIDE_ON_SKETCHES
-    if len(getattr(sketched, "points", ())) > _MANY_POINTS:
-        stride = _STRIDE_ON_MANY_POINTS
-    learner = Learner(instance, replace(strategy, rule="auto", stride=stride), sketched)
-    learner.pretend(counts)
-    learner.advance(learner.samples)
-    return float(learner.samples) if learner.evidence > 0 and learner.advance(_HORIZON) else math.inf
-
-
-def samples_remaining(learner: Learner) -> float:
-    """How many more samples a learner that has not passed needs, if its estimates hold."""
-    counts = learner.counts.ravel()
-    total = samples_to_stop(learner.instance, learner.strategy, learner.kernel, counts)
-    return float(np.maximum(total - counts.sum(), 1.0))  # Sketches may pass where the rows just fail.
+from .._stopping.stopping_test import Threshold, checked_test
 
 
 @dataclass(frozen=True, repr=False)
@@ -70,12 +27,10 @@ class Forecast(Result):
     delta: float
     threshold: str
     bootstrap_range: tuple[float, float] | None
-    guarantee: str = "proven"
+    guarantee: GuaranteeKind
 
     def _blocks(self) -> Iterator[str | Table]:
-        label = self.threshold if self.threshold in PROVEN_THRESHOLDS else f"unproven {self.threshold}"
-        if self.guarantee == ASYMPTOTIC:
-            label = ASYMPTOTIC
+        label = threshold_label(self.guarantee, self.threshold)
         if math.isfinite(self.samples):
             yield (
                 f"Forecast: about {float(f'{self.samples:.2g}'):,.0f} samples to stop at delta {self.delta:g} "
@@ -107,7 +62,7 @@ def forecast(
     Args:
         instance: Its means are taken to be the true ones.
         delta: The chance of a wrong answer that is allowed.
-        threshold: "proven", "proven-1", "heuristic", or your own function of the counts and delta.
+        threshold: "proven", the unproven "heuristic", or your own function of the counts and delta.
         bootstrap: For an instance from data, how many resamples of its rows show how uncertain H* is.
         seed: For those resamples.
         expect: The objective's gap that the test is planned for.
@@ -118,28 +73,32 @@ def forecast(
         >>> cb.forecast(test, expect=0.01).samples < cb.forecast(test).samples
         True
     """
-    strategy = checked_strategy(checked_instance(instance), "auto", threshold, delta, expect=expect)
+    problem, table = problem_of(instance), instance._origin and instance._origin.table
+    test = checked_test(problem, threshold, delta, expect)
     bootstrap, seed = (
-        checks.whole_number(v, name, at_least=0) for v, name in ((bootstrap, "bootstrap"), (seed, "seed"))
+        checks.whole_number(bootstrap, "bootstrap", at_least=0),
+        checks.whole_number(seed, "seed", at_least=0),
     )
     checks.within_limit("runs", bootstrap)
-    if bootstrap and instance._dataset is None:
+    if bootstrap and table is None:
         raise InputError("bootstrap resamples rows, and this instance has none. Use it on a CSV file or from_data.")
     solution, samples, ends = solve(instance, method="direct"), math.inf, None
     if solution.characteristic_time < math.inf:
         # Any threshold asks for at least this many.
-        weights = solution.weights if instance._split is None else instance._split / instance._split.sum()
-        start = np.floor(weights.ravel() * solution.characteristic_time * -math.log(strategy.delta))
+        weights = solution.weights if problem.split is None else problem.split.shares / problem.split.shares.sum()
+        start = np.floor(weights.ravel() * solution.characteristic_time * -math.log(test.delta))
         samples = samples_to_stop(
-            instance, strategy, instance._model.clairvoyant(), np.maximum(start, instance._design.open_cells)
+            problem, test, problem.model.clairvoyant(), np.maximum(start, problem.design.open_cells)
         )
 
     def replicate(number: int) -> float:
-        resampled = instance._dataset.resampled(np.random.default_rng([seed, number]))
-        return solve(resampled.estimate(), method="direct").characteristic_time
+        assert table is not None
+        return solve(
+            Instance._of(table.resampled(np.random.default_rng([seed, number]))), method="direct"
+        ).characteristic_time
 
     if bootstrap:
         times = map_each(replicate, range(bootstrap), 1, "Resampling")
         low, high = np.quantile(times, [0.05, 0.95], method="inverted_cdf").tolist()
         ends = (low, high)
-    return Forecast(samples, strategy.delta, strategy.threshold_name, ends, strategy.guarantee(instance))
+    return Forecast(samples, test.delta, test.name, ends, test.guarantee(problem).kind)

@@ -1,91 +1,94 @@
-"""One look at complete rows: the only place where an experiment hands its results to the loop, and reads it."""
+"""One look at some data, and whether it is a stop. Every door comes this way."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from .._checks import Floats
-from .._instance import Instance
-from .._questions.inquiry import Answers
+from .._guarantee import Guarantee
+from .._problem import Problem
 from .._questions.terms import Term
+from .._report import holdups
 from .._report.arms import explain_tie
-from .._sampling.learner import Learner
-from .._sampling.strategy import Strategy
-from .._tables.blanks import recorded_means
-from .observations import Observations
+from .._report.slips import slips
+from .._report.status import bottleneck_in_words
+from .._stopping.data.interface import Caveats, Data
+from .._stopping.judge import Ruling, judge
+from .._stopping.sample_ratio import mismatch
+from .._stopping.stopping_test import StoppingTest
+from .._tables.logs.log import Log
 
-_STEADY = 1e-6  # Below this spread, relative to the mean, the rounding of a long sum could pass for evidence.
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Look:
-    """The stopping rule's finding. It passes if `answer` is shown; otherwise `reason` says what stands in the way."""
+    """What the judge finds on some data, and all that stands in the way of a stop."""
 
-    learner: Learner
-    answer: Answers
-    means: Floats  # Oriented [task, arm, metric], NaN where there is no data.
-    passed: bool
-    evidence: float
-    threshold: float
-    bottleneck: Term | None = None
-    reason: str = ""
-    can_forecast: bool = True  # Whether the learner's rows tell how many more samples are needed.
+    problem: Problem
+    test: StoppingTest
+    data: Data
+    ruling: Ruling
+    caveats: Caveats  # Those of the data's source. The data add their own.
 
+    @classmethod
+    def at(cls, log: Log, problem: Problem, test: StoppingTest) -> "Look":
+        problem = log.applied_to(problem)
+        data = log.data(problem, test)
+        ruling = judge(problem, data, test)
+        return cls(problem, test, data, ruling, log.caveats(problem, data, ruling, test))
 
-def new_learner(instance: Instance, strategy: Strategy, seen: Observations, seed: int) -> Learner:
-    """A learner that has taken in these sorted rows, so that what it does depends on them alone."""
-    model = instance._model
-    kernel = model.blank((seen.cells // model.layout.width, seen.rows[:, 1:]))
-    learner = Learner(instance, strategy, kernel, np.random.default_rng([seed, int(seen.repeats.sum())]))
-    learner.absorb(seen.cells, np.column_stack([seen.rows[:, 1:], np.arange(len(seen.rows))]), seen.repeats)
-    if model.pairwise:  # Each mean is that of its own rows.
-        kernel.means[:] = _without_rounding(instance, seen, kernel.means)
-    return learner
+    def with_caveats(self, more: Caveats) -> "Look":
+        return replace(self, caveats=self.caveats + more)
 
+    @cached_property
+    def _all_caveats(self) -> Caveats:
+        return self.caveats + self.data.caveats(self.ruling.answers, self.ruling.passed)
 
-def _without_rounding(instance: Instance, seen: Observations, summed: Floats) -> Floats:
-    """Means from plain sums, put back on their limit, or level with the best, where only rounding moved them off."""
-    flat_arms, values = seen.by_arm(instance)
-    exact, _ = recorded_means(instance, flat_arms, values, seen.repeats)
-    deviations = np.abs(values - exact.reshape(-1, values.shape[1])[flat_arms])
-    spreads, _ = recorded_means(instance, flat_arms, deviations, seen.repeats)
-    means = np.where(spreads <= _STEADY * np.abs(exact), exact, summed)
-    return instance._measures.snap_ties(means, np.abs(means) + np.nan_to_num(spreads))
+    @property
+    def doubts(self) -> Sequence[str]:
+        return self._all_caveats.doubts
 
+    @cached_property
+    def guarantee(self) -> Guarantee:
+        own = self.data.guarantee()
+        guarantee = Guarantee(own.kind).assuming(*self._all_caveats.assumptions, *own.assumptions)
+        return guarantee.at_best("approximate") if self.doubts else guarantee
 
-def why_held_up(instance: Instance, bottleneck: Term) -> str:
-    return f"in task {bottleneck.task}, {bottleneck}" if len(instance.tasks) > 1 else str(bottleneck)
+    @cached_property
+    def split_mismatch(self) -> str | None:
+        """Empty if the counts follow the planned split, and None if there is none."""
+        return mismatch(self.problem, self.data.counts)
 
+    @property
+    def bottleneck(self) -> Term | None:
+        if self.ruling.weakest is None:
+            return None
+        task, term = self.ruling.weakest
+        return self.problem.inquiry.label_listed(term, task)
 
-def look_at(instance: Instance, strategy: Strategy, seen: Observations, seed: int) -> Look:
-    """Apply the stopping rule to these sorted rows."""
-    learner = new_learner(instance, strategy, seen, seed)
-    sampled = learner.counts.reshape(*instance.available.shape, -1) > 0
-    means = np.where(sampled, learner.kernel.means, np.nan)
-    if (lacking := np.argwhere(instance.available & ~sampled.all(axis=2))).size:
-        task, arm = lacking[0]
-        where = instance._design.in_task(task)
-        which = " on some metric" if sampled[task, arm].any() else ""
-        reason = f'arm "{instance.arms[arm]}"{where} has no results yet{which}'
-        return Look(
-            learner,
-            instance._inquiry.exact_so_far(means),
-            means,
-            False,
-            0.0,
-            learner.settings.single_level,
-            None,
-            reason,
-        )
+    @cached_property
+    def reasons(self) -> list[str]:
+        """Why there is no stop, or nothing if there is one. What more samples would not mend comes first."""
+        found = [*filter(None, [self.split_mismatch]), *slips(self.problem), *self._all_caveats.holdups]
+        if not self.ruling.passed:
+            return [*found, *self._all_caveats.advice, self._shortfall()]
+        return [holdups.in_spite_of_the_evidence(found[0]), *found[1:]] if found else []
 
-    learner.settings = learner.settings._replace(exact_scores=True)
-    passed = learner.test()
-    state = learner.state
-    if passed:
-        return Look(learner, learner.answers, means, True, learner.evidence, learner.threshold)
-    task = int(state.least_scores.argmin())
-    bottleneck = instance._inquiry.label(learner.answers, task, state.weakest[task])
-    reason = why_held_up(instance, bottleneck)
-    if state.values[task, state.weakest[task]] == 0:
-        reason = explain_tie(instance, learner.answers, task, bottleneck)
-    return Look(learner, learner.answers, means, False, learner.evidence, learner.threshold, bottleneck, reason)
+    def _shortfall(self) -> str:
+        problem, means, bottleneck = self.problem, self.data.means, self.bottleneck
+        lacking = np.argwhere(np.isnan(means).any(axis=2) & problem.available).tolist()
+        if self.ruling.weakest is not None:
+            task, term = self.ruling.weakest
+            unknown = [
+                [task, arm] for row in term.rows for arm, metric, _ in row.entries if np.isnan(means[task, arm, metric])
+            ]
+            lacking = unknown if term.rows else lacking
+        if lacking:
+            task, arm = lacking[0]
+            return holdups.no_results(
+                problem.arms[arm], problem.design.in_task(task), bool(self.data.counts[task, arm].any())
+            )
+        assert bottleneck is not None
+        if all(row.gap(means[task]) <= 0 for row in term.rows):
+            return explain_tie(problem, self.ruling.answers, task, bottleneck)
+        return bottleneck_in_words(problem, bottleneck, self.ruling.wait)

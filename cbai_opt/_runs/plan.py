@@ -117,7 +117,7 @@ def _large_sample_test(means: Floats, scale: float) -> Instance:
     """Arms of sd 1 under the asymptotic model, where one sample stands for `scale` of the planned test's."""
     (metric,) = LargeSample(means[:, None], [[1.0]], [0.0], [None])
     instance = Instance(Maximize(metric))
-    cast(AsymptoticModel, instance._model).fewest_units /= scale
+    cast(AsymptoticModel, instance._problem.model).fewest_units /= scale
     return instance
 
 

@@ -1,5 +1,6 @@
 """One simulated run, made from its number alone, so that any worker can make it."""
 
+import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,10 +11,15 @@ from .. import _checks as checks
 from .._checks import Floats
 from .._instance import Instance
 from .._models.base import Model
+from .._problem import Problem
 from .._sampling.confirm import run_to_a_confirmed_stop
 from .._sampling.learner import Learner, Sampler
 from .._sampling.rules.own import Rule, RuleState
 from .._sampling.strategy import Strategy
+from .._stopping.data.samples.fit import Fit
+from .._stopping.data.samples.refuting import NoBlanks, refute_terms
+from .._stopping.judge import reported
+from .._stopping.levels import levels_of
 from .simulation import Run, Trace
 
 
@@ -28,22 +34,30 @@ class _Following(Rule):
         return int(self._guide.state.clock.cell[0])
 
 
+def _evidence_and_threshold(learner: Learner) -> tuple[float, float]:
+    """As a status would give them for the learner's answers. The run stays as it is."""
+    problem, test, counts = learner.problem, learner.strategy.test, learner.state.counts
+    fillings = NoBlanks(Fit(problem, test, copy.deepcopy(learner.kernel), counts))
+    levels, floors = levels_of(problem, test, learner.counts), np.full(len(problem.tasks), -np.inf)
+    return reported(refute_terms(problem, fillings, learner.answers, learner.state.terms, levels, floors))[1:]
+
+
 @dataclass(frozen=True)
 class Replication:
     """All that a worker needs to make a run from its number."""
 
     world: Model
-    assumed: Instance  # As the stopping rule sees it.
+    assumed: Problem  # As the stopping rule sees it.
     strategy: Strategy
     seed: int
     initial_samples: int
     max_samples: int
     fixed_weights: Floats | None
-    assumed_for_sampling: Instance | None = None  # As the sampling rule sees it, if that differs.
+    assumed_for_sampling: Problem | None = None  # As the sampling rule sees it, if that differs.
     common_numbers: bool = False
 
     def _begin(
-        self, instance: Instance, strategy: Strategy, number: int, problems: dict[Any, Any]
+        self, problem: Problem, strategy: Strategy, number: int, programs: dict[Any, Any]
     ) -> tuple[Learner, Sampler]:
         """A learner that has had its initial samples, and the source of its later ones."""
 
@@ -51,8 +65,8 @@ class Replication:
             return np.random.default_rng(np.random.SeedSequence([self.seed, number], spawn_key=(2, cell)))
 
         draws, choices = np.random.default_rng([self.seed, number]).spawn(2)
-        model, cells = instance._model, np.flatnonzero(instance._design.open_cells)
-        learner = Learner(instance, strategy, model.blank(), choices, problems)
+        model, cells = problem.model, np.flatnonzero(problem.design.open_cells)
+        learner = Learner(problem, strategy, model.blank(), choices, programs)
         if self.fixed_weights is not None:
             learner.state.target[:] = self.fixed_weights.ravel()
         sampler = Sampler(self.world, cells, model.layout.width, draws, stream_of if self.common_numbers else None)
@@ -62,21 +76,19 @@ class Replication:
         )
         return learner, sampler
 
-    def run(self, number: int, problems: dict[Any, Any], watch: Callable[[Learner], float] | None = None) -> Run:
+    def run(self, number: int, programs: dict[Any, Any], watch: Callable[[Learner], float] | None = None) -> Run:
         strategy, following = self.strategy, None
         if self.assumed_for_sampling is not None:
-            following = _Following(*self._begin(self.assumed_for_sampling, strategy, number, problems))
+            following = _Following(*self._begin(self.assumed_for_sampling, strategy, number, programs))
             strategy = replace(strategy, rule=following)
-        learner, sampler = self._begin(self.assumed, strategy, number, problems)
+        learner, sampler = self._begin(self.assumed, strategy, number, programs)
         learner.memory = following
-        if watch is not None:
-            learner.settings = learner.settings._replace(exact_scores=True)
         stopped = run_to_a_confirmed_stop(learner, self.max_samples, sampler, watch)
         return stopped, learner.answers, learner.counts
 
     def __call__(self, numbers: Sequence[int]) -> list[Run]:
-        problems: dict[Any, Any] = {}
-        return [self.run(number, problems) for number in numbers]
+        programs: dict[Any, Any] = {}
+        return [self.run(number, programs) for number in numbers]
 
     def trace(self) -> Trace:
         """Run 0 again, looking in at every half per cent of growth."""
@@ -84,9 +96,9 @@ class Replication:
 
         def watch(learner: Learner) -> float:
             shares = learner.counts / learner.samples
-            points.append((learner.samples, learner.evidence, learner.tested_threshold(), shares))
+            points.append((learner.samples, *_evidence_and_threshold(learner), shares))
             return learner.samples * 1.005
 
         self.run(0, {}, watch)
         samples, evidence, threshold, shares = (checks.frozen(np.array(column)) for column in zip(*points, strict=True))
-        return Trace(samples, evidence, threshold, shares, self.assumed, self.strategy.threshold_name)
+        return Trace(samples, evidence, threshold, shares, Instance._of(self.assumed), self.strategy.test.name)

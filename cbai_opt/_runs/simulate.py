@@ -6,46 +6,49 @@ import numpy as np
 
 from .. import _checks as checks
 from .._errors import InputError, one_of
-from .._instance import Instance, checked_instance
+from .._instance import Instance, problem_of
 from .._metrics import Metric
 from .._models.independent.metrics import Gaussian
 from .._models.joint.model import KNOWN, UNKNOWN, JointGaussian, JointModel
 from .._parallel import map_batches
-from .._sampling.strategy import Rule, Threshold, checked_strategy
-from .._shared_items.design import refuse_unused
+from .._problem import Problem
+from .._report.guarantees import in_words
+from .._sampling.strategy import RuleChoice, checked_strategy
 from .._solvers.solve import solve
-from .paired.replay import replay
+from .._stopping.stopping_test import Threshold, checked_test
+from .._tables.logs.log import INDEPENDENT_SAMPLES
+from .replay import replay
 from .replication import Replication
 from .simulation import Simulation
 
 
-def _as_assumed(instance: Instance, name: str) -> Instance:
-    """The instance as a learner sees it who assumes another, Gaussian, model."""
-    if name == instance.model:
-        return instance
+def _as_assumed(problem: Problem, name: str) -> Problem:
+    """The problem as a learner sees it who assumes another, Gaussian, model."""
+    if name == problem.model.name:
+        return problem
     name = one_of(name, ("independent", KNOWN, UNKNOWN), "assume")
-    if instance._measures.quantiles or (name != "independent" and instance.sampling != "per-arm"):
+    if problem.measures.quantiles or (name != "independent" and problem.design.sampling != "per-arm"):
         raise InputError(f"assume is {name!r}, which needs mean constraints and per-arm sampling here. Leave it out.")
-    signs = instance._measures.signs
-    means, covariances = instance._model.means * signs, instance._model.covariances() * np.outer(signs, signs)
+    signs = problem.measures.signs
+    means, covariances = problem.model.means * signs, problem.model.covariances() * np.outer(signs, signs)
     metrics: Sequence[Metric]
     if name == "independent":
-        sds = np.where(instance.available[..., None], np.sqrt(np.diagonal(covariances, axis1=2, axis2=3)), 1.0)
-        metrics = [Gaussian(means[..., i], sds[..., i], name=label) for i, label in enumerate(instance.metrics)]
+        sds = np.where(problem.available[..., None], np.sqrt(np.diagonal(covariances, axis1=2, axis2=3)), 1.0)
+        metrics = [Gaussian(means[..., i], sds[..., i], name=label) for i, label in enumerate(problem.metrics)]
     else:
-        metrics = list(JointGaussian(means, covariances, name == KNOWN, instance.metrics))
-    assumed = instance._measured_by(metrics)
-    if assumed.metrics != instance.metrics:
+        metrics = list(JointGaussian(means, covariances, name == KNOWN, problem.metrics))
+    assumed = problem.measured_by(metrics)
+    if assumed.metrics != problem.metrics:
         raise InputError(f"assume is {name!r}, which needs each metric to have one use here. Leave it out.")
-    if isinstance(assumed._model, JointModel):
-        assumed._model.learns_covariance = True
+    if isinstance(assumed.model, JointModel):
+        assumed.model.learns_covariance = True
     return assumed
 
 
 def simulate(
     instance: Instance,
     *,
-    rule: Rule | None = None,
+    rule: RuleChoice | None = None,
     threshold: Threshold = "proven",
     delta: float = 0.05,
     runs: int = 100,
@@ -72,8 +75,7 @@ def simulate(
             or, if its arms share their items, by taking those in a new order.
         rule: The sampling rule: a name from docs/simulation.md, a `Rule`, or a function `rule(state, rng)` that
             returns weights. By default it is "auto" or, with `method="conic"`, "track-and-stop".
-        threshold: "proven", its first release "proven-1", the unproven "heuristic", or a function
-            `threshold(counts, delta)`.
+        threshold: "proven", the unproven "heuristic", or a function `threshold(counts, delta)`.
         delta: The chance of a wrong answer that is allowed.
         runs: How many.
         seed: The same seed gives the same runs.
@@ -98,16 +100,16 @@ def simulate(
         >>> result.error_rate, result.undecided
         (0.0, 0)
     """
-    _ = checked_instance(instance, may_share_items=True)._answers  # Refuses an instance without means.
+    problem = problem_of(instance, may_share_items=True)
+    _ = problem.answers  # Refuses an instance without means.
     runs = checks.whole_number(runs, "runs", at_least=1)
-    cells = int(instance._design.open_cells.sum())
+    cells = int(problem.design.open_cells.sum())
     checks.within_limit("runs", runs)
     checks.within_limit("array entries", runs * cells)
     max_samples = checks.whole_number(max_samples, "max_samples", at_least=1)
     seed = checks.whole_number(seed, "seed", at_least=0)
-    if instance._design.items is not None:
-        refuse_unused(
-            threshold=(threshold, "proven"),
+    if problem.items is not None:
+        checks.unused_with_items(
             method=(method, "direct"),
             initial_samples=(initial_samples, None),
             tracking=(tracking, "d"),
@@ -116,22 +118,22 @@ def simulate(
             assume=(assume, None),
             stride=(stride, None),
             trace=(trace, False),
-            expect=(expect, None),
             beta=(beta, None),
         )
-        return replay(instance, instance._design.items, rule or "auto", delta, runs, seed, n_jobs, max_samples)
+        return replay(
+            problem, rule or "auto", checked_test(problem, threshold, delta, expect), runs, seed, n_jobs, max_samples
+        )
 
-    assumed = instance if assume is None else _as_assumed(instance, assume)
+    assumed = problem if assume is None else _as_assumed(problem, assume)
     stopped_as, sampled_as = assumed, None
     if one_of(assume_for, ("both", "sampling"), "assume_for") == "sampling":
         if assume is None:
             raise InputError("assume_for is 'sampling', but no model is assumed. Give assume, or leave both out.")
-        stopped_as, sampled_as = instance, assumed
+        stopped_as, sampled_as = problem, assumed
     if rule is None:
         rule = "track-and-stop" if method == "conic" else "auto"
-    strategy = checked_strategy(
-        assumed, rule, threshold, delta, method, tracking, fall_back, stride, resolve_every, beta, expect
-    )
+    test = checked_test(assumed, threshold, delta, expect)
+    strategy = checked_strategy(assumed, rule, test, method, tracking, fall_back, stride, resolve_every, beta)
     if initial_samples is None:
         initial_samples = min(10, max(max_samples // cells, 1))
     initial_samples = checks.whole_number(initial_samples, "initial_samples", at_least=1)
@@ -140,24 +142,25 @@ def simulate(
             f"max_samples is {max_samples:,}, but the initial samples alone are {initial_samples * cells:,}. Raise it."
         )
     checks.within_limit("array entries", initial_samples * cells * len(instance.metrics))
-    fixed = solve(assumed, method=strategy.method).weights if strategy.rule == "oracle" else None
-    world = instance._model if instance._dataset is None else instance._dataset.replayed
+    fixed = solve(Instance._of(assumed), method=strategy.method).weights if strategy.rule == "oracle" else None
+    table = instance._origin and instance._origin.table
+    world = problem.model if table is None else table.world(problem)
     replication = Replication(
         world, stopped_as, strategy, seed, initial_samples, max_samples, fixed, sampled_as, bool(common_numbers)
     )
 
     outcomes = map_batches(replication, range(runs), n_jobs, "Simulating")
-    guarantee = strategy.guarantee(instance)
-    if guarantee == "proven" and stopped_as is not instance:  # The proof is for the assumed model.
-        guarantee = "approximate"
+    guarantee = test.guarantee(problem)
+    if stopped_as is not problem:  # The proof is for the assumed model.
+        guarantee = guarantee.at_best("approximate")
     return Simulation._of_runs(
         instance,
         outcomes,
         rule=strategy.rule_name,
-        threshold=strategy.threshold_name,
-        delta=strategy.delta,
-        guarantee=guarantee,
-        assumptions=strategy.assumptions(stopped_as),
-        lower_bound=solve(instance, method="direct").lower_bound(strategy.delta),
+        threshold=test.name,
+        delta=test.delta,
+        guarantee=guarantee.kind,
+        assumptions=in_words((*INDEPENDENT_SAMPLES, *test.guarantee(stopped_as).assumptions)),
+        lower_bound=solve(instance, method="direct").lower_bound(test.delta),
         trace=replication.trace() if trace else None,
     )

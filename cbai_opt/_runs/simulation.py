@@ -10,11 +10,11 @@ from scipy.special import betaincinv
 
 from .._checks import Flags, Floats, Integers, frozen
 from .._display import Result, Table, figure, plain
+from .._guarantee import GuaranteeKind
 from .._instance import Instance
-from .._models.asymptotic import ASYMPTOTIC
 from .._questions.inquiry import Answers
 from .._report.arms import arm_table, description, heading, share_columns
-from .._sampling.strategy import PROVEN_THRESHOLDS, describe_guarantee
+from .._report.guarantees import describe_guarantee, threshold_label
 from .._solvers.bound import bound_kind
 
 _LEVELS = (0.1, 0.5, 0.9, 0.99)
@@ -59,7 +59,7 @@ class Simulation(Result):
     rule: str
     threshold: str
     delta: float
-    guarantee: str
+    guarantee: GuaranteeKind
     assumptions: tuple[str, ...]
     lower_bound: float  # As `Solution.lower_bound`. Where several answers are correct, a strategy may take less.
     mean_cost: float  # The mean stopping time, unless there is a sample_cost.
@@ -70,7 +70,10 @@ class Simulation(Result):
         """Judge the runs by the instance's true means."""
         stopped, answers, counts = (np.array(column) for column in zip(*runs, strict=True))
         distinct = {tuple(each.tolist()): each for each in answers}
-        verdicts = {key: instance._inquiry.are_correct(each, instance._model.means) for key, each in distinct.items()}
+        verdicts = {
+            key: instance._problem.inquiry.are_correct(each, instance._problem.model.means)
+            for key, each in distinct.items()
+        }
         is_wrong = np.array([not verdicts[tuple(each.tolist())] for each in answers])
         by_cell = counts.reshape(len(runs), -1)
         return cls(
@@ -81,7 +84,7 @@ class Simulation(Result):
             wrong_leaders=0.0 if stopped.all() else float(is_wrong[~stopped].mean()),
             _answers=answers,
             shares=frozen(counts.sum(axis=0) / max(counts.sum(), 1)),
-            mean_cost=float(by_cell.mean(axis=0) @ instance._design.costs),
+            mean_cost=float(by_cell.mean(axis=0) @ instance._problem.design.costs),
             **other_fields,
         )
 
@@ -96,7 +99,7 @@ class Simulation(Result):
     @property
     def recommendations(self) -> list[tuple[Any, ...]]:
         """Each run's answers, by task, as in `Solution.answers`."""
-        return [self.instance._inquiry.shown(answers) for answers in self._answers]
+        return [self.instance._problem.inquiry.shown(answers) for answers in self._answers]
 
     @property
     def mean_stopping_time(self) -> float:
@@ -150,14 +153,12 @@ class Simulation(Result):
             yield f"Wrong leaders: {self.wrong_leaders:.1%} of the undecided runs led with a wrong answer at the cap."
         if equal is not None:
             yield from self._against(equal)
-        titles, cells = share_columns(instance, self.shares)
-        yield arm_table(instance, instance._model.means, instance._answers, titles, cells)
-        yield from heading(instance)
-        label = self.threshold if self.threshold in PROVEN_THRESHOLDS else f"{self.threshold} (unproven)"
-        if self.guarantee == ASYMPTOTIC:
-            label = ASYMPTOTIC
+        titles, cells = share_columns(instance._problem, self.shares)
+        yield arm_table(instance._problem, instance._problem.model.means, instance._problem.answers, titles, cells)
+        yield from heading(instance._problem)
+        label = threshold_label(self.guarantee, self.threshold)
         yield f"{self.runs:,} runs of the rule {self.rule}, with the {label} threshold, at delta {self.delta:g}"
-        yield describe_guarantee(instance, self.guarantee, self.threshold, self.delta)
+        yield describe_guarantee(self.guarantee, self.threshold, self.delta, len(instance.tasks))
 
     def _against(self, equal: "Simulation") -> Iterator[str]:
         ratio = equal.mean_cost / self.mean_cost
@@ -177,7 +178,7 @@ class Simulation(Result):
             *("undecided", "wrong_leaders", "lower_bound", "ratio_to_lower_bound", "mean_cost", "shares"),
             *("stopping_times", "rule", "threshold", "delta", "guarantee", "assumptions"),
         )
-        content = {key: getattr(self, key) for key in keys} | description(self.instance)
+        content = {key: getattr(self, key) for key in keys} | description(self.instance._problem)
         content["lower_bound_kind"] = bound_kind(self.instance).name
         content["quantiles"] = {str(level): value for level, value in self.quantiles.items()}
         return plain(content | ({} if self.trace is None else {"trace": self.trace.to_dict()}))

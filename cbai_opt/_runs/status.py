@@ -1,27 +1,35 @@
-"""Where a live experiment stands."""
+"""Where an experiment, a log or an evaluation stands."""
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from .. import _checks as checks
 from .._checks import Floats, Integers
 from .._display import Result, Table, as_html, plain
-from .._instance import Instance
-from .._models.asymptotic import ASYMPTOTIC
+from .._guarantee import GuaranteeKind
+from .._instance import Instance, Origin
+from .._intervals import Interval, Intervals
+from .._problem import Problem
 from .._questions.arms import ArmsQuestion
 from .._questions.inquiry import Answers, Selected
 from .._questions.terms import Term
-from .._report import comparison
-from .._report.arms import answer_keys, answer_sentence, answers_in_words, arm_table, description, heading
-from .._sampling.strategy import describe_guarantee
+from .._report import comparison, guarantees
+from .._report import status as say
+from .._report.arms import answer_keys, arm_table, description, heading
+from .._report.holdups import DECISION_STANDS
+from .._sampling.remaining import samples_remaining
 from .._stopping.contenders import contenders_of
-from .._stopping.intervals import Interval, Intervals, intervals_of
-from .._stopping.judge import RowTest
+from .._stopping.intervals import intervals_of
+from .._stopping.standings import standings_of
+from .look import Look
 
+Verdict = Literal["ship", "keep control", "continue"]
+NEXT_BATCH = 100  # The size of the next batch, unless one is given.
 _KEYS = (
     *("stop", "evidence", "threshold", "threshold_name", "delta", "guarantee", "assumptions"),
     *("samples", "counts", "means", "reason", "remaining", "doubts", "contenders"),
@@ -29,23 +37,50 @@ _KEYS = (
 _MOST_COMPARED = 20_000  # Means. Each takes a search for each end of its interval.
 
 
+class Spending(NamedTuple):
+    """What `evaluate` has paid for."""
+
+    evaluations: int
+    from_log: int
+    spent: float
+    cost: str | None
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Status(Result):
-    """Whether to stop, with what answer, and on what grounds.
+    """Whether to stop, with what answer, and on what grounds. `decide`, `evaluate` and `Experiment.status` give one.
 
-    `selected` is the answer if `stop` is true, and else the present one. `bottleneck` is the term that
-    holds things up, and `reason` says it in words. `means` is [task, arm, metric], NaN where there is no data.
-    `doubts` is what the results say against the model, or what was taken from them; with any, the guarantee is not
-    "proven". `split_mismatch` is None unless a planned split was given. `remaining`, `contenders` and `intervals` are
-    computed when they are first read.
+    `remaining`, `next`, `contenders` and `intervals` are computed when they are first read.
+
+    Attributes:
+        instance: The question and the arms, without means.
+        stop: Whether the answer is shown, and nothing holds it up.
+        evidence: The log of the e-value against the weakest way in which the answer could be wrong, or 0 if that is
+            less. Under an unproven threshold it is the GLR statistic.
+        threshold: What that has to exceed: ln(1 / the test's share of delta).
+        guarantee: "proven", "approximate", "asymptotic" or "heuristic".
+        assumptions: All that the guarantee rests on.
+        delta: The chance of a wrong answer that is allowed.
+        threshold_name: "proven", "heuristic", or "user" for your own.
+        counts: The samples, units or items so far, in the weights' shape.
+        means: [task, arm, metric], NaN where there is no data. With shared items each is over the arm's own.
+        bottleneck: The term that holds things up.
+        doubts: What the data say against the model, or what was taken from them. With any, nothing is "proven".
+        split_mismatch: Whether the counts break the planned split. None if no split was planned.
+        standings: With shared items, for each task and arm: whether it is selected, still needed, or why it is out.
+
+    Examples:
+        >>> import cbai_opt as cb
+        >>> status = cb.decide({"variant": ["old", "new"] * 30, "bought": [False, True] * 30}, arm="variant", maximize="bought")
+        >>> status.stop, status.selected, status.evidence > status.threshold, status.guarantee
+        (True, (('new',),), True, 'proven')
     """
 
     instance: Instance
     stop: bool
-    _answers: Answers
     evidence: float
     threshold: float
-    guarantee: str
+    guarantee: GuaranteeKind
     assumptions: tuple[str, ...]
     delta: float
     threshold_name: str
@@ -53,49 +88,66 @@ class Status(Result):
     means: Floats
     bottleneck: Term | None
     doubts: tuple[str, ...]
+    split_mismatch: bool | None
+    standings: tuple[tuple[str, ...], ...] | None
+    _answers: Answers
     _reasons: tuple[str, ...]
-    _forecast: Callable[[], float] | None  # It reads nothing that the experiment will change.
-    _test: RowTest | None = field(default=None, kw_only=True)  # Nor does this.
-    split_mismatch: bool | None = field(default=None, kw_only=True)
+    _look: Look
+    _ask: Callable[[], Integers]
+    _shows_next: bool
+    _spending: Spending | None
+
+    @property
+    def _problem(self) -> Problem:
+        return self.instance._problem
 
     @property
     def selected(self) -> Selected:
-        """For each task, the answer as a tuple of arm names. For `Which`, it holds the name of the claim."""
-        return self.instance._inquiry.selected(self._answers)
+        """For each task, the answer as a tuple of arm names: the present one, unless `stop` is true."""
+        return self._problem.inquiry.selected(self._answers)
 
     @property
     def best_arms(self) -> tuple[str | None, ...]:
         """For each task, the one arm of the answer, or None if no arm is feasible."""
-        return self.instance._inquiry.best_arms(self._answers)
+        return self._problem.inquiry.best_arms(self._answers)
 
     @property
     def answers(self) -> tuple[Any, ...]:
         """For each task, the answer as in `Solution.answers`."""
-        return self.instance._inquiry.shown(self._answers)
+        return self._problem.inquiry.shown(self._answers)
 
     @property
     def samples(self) -> int:
+        """The sum of `counts`."""
         return int(self.counts.sum())
 
     @property
     def reason(self) -> str:
+        """Why there is no stop, in words."""
         return "; ".join(self._reasons)
+
+    @property
+    def verdict(self) -> Verdict | None:
+        """With a control: "ship" if in some task another arm is to take its place, "keep control" or "continue"."""
+        if self._problem.control is None or not isinstance(self._problem.question, ArmsQuestion):
+            return None
+        if not self.stop:
+            return "continue"
+        return "ship" if any(comparison.shipped(self._problem, self.selected)) else "keep control"
 
     @cached_property
     def remaining(self) -> float:
         """The samples still needed if the estimates hold: inf in a tie, and NaN if there is no telling."""
-        if self.stop:
-            return 0.0
-        return math.nan if self._forecast is None else self._forecast()
+        look = self._look
+        return 0.0 if self.stop else samples_remaining(look.problem, look.data, look.ruling, look.test)
 
-    @property
-    def verdict(self) -> str | None:
-        """With a control: "ship" if in some task another arm is to take its place, "keep control" or "continue"."""
-        if self.instance._control is None or not isinstance(self.instance._inquiry.question, ArmsQuestion):
-            return None
-        if not self.stop:
-            return comparison.CONTINUE
-        return comparison.SHIP if any(comparison.shipped(self.instance, self.selected)) else comparison.KEEP
+    @cached_property
+    def next(self) -> Integers:
+        """Where the next samples should go, in the weights' shape, which is nowhere at a stop.
+
+        They are 100, unless `decide` was given `next`. With shared items an arm takes the first ones that it lacks.
+        """
+        return np.zeros(self.counts.shape, np.int64) if self.stop else self._ask()
 
     @cached_property
     def contenders(self) -> Selected:
@@ -103,16 +155,16 @@ class Status(Result):
 
         With a tolerance the answer need not be the exact one, so its rivals stay until they are ruled out.
         """
-        instance = self.instance
-        if self.stop and isinstance(instance._inquiry.question, ArmsQuestion) and not instance._measures.is_tolerant:
+        problem = self._problem
+        if self.stop and isinstance(problem.question, ArmsQuestion) and not problem.measures.is_tolerant:
             return self.selected
-        if self._test is None or self.means.size > _MOST_COMPARED:
-            return tuple(tuple(instance.arms[arm] for arm in np.flatnonzero(own)) for own in instance.available)
-        return contenders_of(instance, self._test, self.selected, self.delta)
+        if self.means.size > _MOST_COMPARED:
+            return tuple(tuple(problem.arms[arm] for arm in np.flatnonzero(own)) for own in problem.available)
+        return contenders_of(problem, self._look.data, self.selected, self.delta)
 
     @property
     def intervals(self) -> tuple[Interval, ...]:
-        """Each arm against the control, or else the leader, on each metric.
+        """Confidence sequences: each arm against the control, or else the leader, on each metric.
 
         With chance 1 - delta they all hold the truth, at every look. That delta is their own, apart from the stop's.
         """
@@ -120,72 +172,165 @@ class Status(Result):
 
     @cached_property
     def _intervals(self) -> Intervals:
-        if self._test is None:
-            return Intervals((), ())
         if self.means.size > _MOST_COMPARED:
-            return Intervals((), (f"there are {self.means.size:,} means, and the most is {_MOST_COMPARED:,}",))
-        return intervals_of(self.instance, self._test, self.selected, self.delta)
+            return Intervals((), (say.too_many_means(self.means.size, _MOST_COMPARED),))
+        return intervals_of(self._problem, self._look.data, self.selected, self.delta)
+
+    @property
+    def total_items(self) -> int | None:
+        """The size of the benchmark that the answer is for, if it is for one."""
+        return self._problem.items and self._problem.items.total
+
+    @property
+    def _paid(self) -> Spending:
+        return self._spending or Spending(self.samples, 0, self.samples, None)
+
+    @property
+    def evaluations(self) -> int:
+        """From `evaluate`: the calls that have been paid for, those of the log included."""
+        return self._paid.evaluations
+
+    @property
+    def from_log(self) -> int:
+        """From `evaluate`: how many of those came from the log."""
+        return self._paid.from_log
+
+    @property
+    def spent(self) -> float:
+        """From `evaluate`: what they cost, in the metric `cost` or else in evaluations."""
+        return self._paid.spent
+
+    @property
+    def cost(self) -> str | None:
+        """From `evaluate`: the metric that says what a call cost."""
+        return self._paid.cost
 
     def __getstate__(self) -> dict[str, Any]:
-        """The forecast's figure goes in place of its function, which may hold a user's own."""
-        remaining = self.remaining
-        return vars(self) | {"remaining": remaining, "_forecast": None}
+        """What is computed on demand goes in place of its means, which may hold a user's own functions."""
+        computed = {key: getattr(self, key) for key in ("remaining", "next", "contenders", "_intervals")}
+        return vars(self) | computed | {"_look": None, "_ask": None}
 
-    def _count_columns(self) -> dict[str, Integers]:
-        return {"samples": self.counts}
-
-    def _finding_in_words(self) -> Iterator[str]:
+    def _finding(self) -> Iterator[str]:
+        problem = self._problem
+        if self.stop and self.verdict is not None:
+            yield comparison.verdict_at_a_stop(problem, self.selected)
         if self.stop:
-            if self.verdict is not None:
-                yield comparison.verdict_at_a_stop(self.instance, self.selected)
-            yield f"STOP. {answer_sentence(self.instance, self._answers)}"
-        elif (self.counts[self.instance.available] == 0).any():
-            yield "CONTINUE."
+            yield say.stop_on(problem, self._answers)
         else:
-            title = "Leader" if self.instance._inquiry.question._names_one_arm else "Answer"
-            yield f"CONTINUE. {title} so far: {answers_in_words(self.instance, self._answers)}"
-        for reason in self._reasons:
-            yield f"{'Note' if self.stop else 'Held up'}: {reason}."
-        for doubt in self.doubts:
-            yield f"Not proven: {doubt}."
+            yield say.go_on(problem, self._answers if self.counts[problem.available].all() else None)
+        yield from say.remarks(self.stop, self._reasons, self.doubts)
 
-    def _opening(self) -> Iterator[str]:
-        yield from self._finding_in_words()
-        name = ASYMPTOTIC if self.guarantee == ASYMPTOTIC else self.threshold_name
-        level = f"the {name} threshold of {self.threshold:.4g}"
-        yield f"Evidence {self.evidence:.4g} against {level}, after {self.samples:,} samples."
-        if not self.stop and 0 < self.remaining < math.inf:
-            yield f"About {float(f'{self.remaining:.2g}'):,.0f} more samples are needed, if the present means hold."
+    def _interval_blocks(self) -> Iterator[str | Table]:
+        stopped_on = self.selected if self.stop and self.verdict is not None else None
+        return comparison.interval_blocks(self._problem, self._intervals, self.delta, stopped_on)
 
-    def _blocks(self) -> Iterator[str | Table]:
-        instance, columns = self.instance, self._count_columns()
+    def _counts_shown(self, title: str) -> dict[str, Integers]:
+        return {title: self.counts} | ({"next batch": self.next} if self._shows_next and not self.stop else {})
+
+    def _of_samples(self) -> Iterator[str | Table]:
+        problem, columns = self._problem, self._counts_shown("samples")
 
         def counts_of(task: int, arm: int) -> list[str]:
             return [" / ".join(f"{n:,}" for n in np.atleast_1d(counts[task, arm])) for counts in columns.values()]
 
-        yield from self._opening()
+        name = self.guarantee if self.guarantee == "asymptotic" else self.threshold_name
+        yield say.evidence_so_far(self.evidence, self.threshold, name, self.samples)
+        if not self.stop and 0 < self.remaining < math.inf:
+            yield say.samples_to_go(self.remaining)
         if self.verdict is not None:
-            stopped_on = self.selected if self.stop else None
-            yield from comparison.interval_blocks(instance, self._intervals, self.delta, stopped_on)
+            yield from self._interval_blocks()
             if not self.stop:
-                yield comparison.contenders_sentence(instance, self.contenders)
-        oriented = self.means * instance._measures.signs
-        answers = instance._inquiry.exact_so_far(oriented)
-        is_shown = self.stop and not instance._measures.is_tolerant and np.array_equal(answers, self._answers)
-        yield arm_table(instance, oriented, answers, list(columns), counts_of, is_settled=is_shown)
-        yield from heading(instance)
-        yield describe_guarantee(instance, self.guarantee, self.threshold_name, self.delta)
-        yield "It assumes that:"
-        yield from (f"  - {assumption}" for assumption in self.assumptions)
+                yield comparison.contenders_sentence(problem, self.contenders)
+        oriented = self.means * problem.measures.signs
+        answers = problem.inquiry.exact_so_far(oriented)
+        is_shown = self.stop and not problem.measures.is_tolerant and np.array_equal(answers, self._answers)
+        yield arm_table(problem, oriented, answers, list(columns), counts_of, is_settled=is_shown)
+        yield from heading(problem)
+
+    def _of_items(self, standings: tuple[tuple[str, ...], ...]) -> Iterator[str | Table]:
+        problem, full_grid = self._problem, self.total_items and self.total_items * int(self._problem.available.sum())
+        yield say.scope_of_the_answer(self.total_items)
+        cost = say.evaluations_in_words(self.samples, full_grid, self.from_log, self.spent, self.cost)
+        yield say.evidence_on_items(self.evidence, self.threshold, cost)
+        if not self.stop:
+            yield comparison.contenders_sentence(problem, self.contenders)
+            if problem.constraints:
+                yield say.TRAILING_ARMS
+        yield say.race_table(problem, self.means, self._counts_shown("items"), standings)
+        if len(np.unique(self.counts[problem.available])) > 1:
+            yield say.OWN_ITEMS
+        if self.verdict is not None or (self._spending is not None and not self.stop):
+            yield from self._interval_blocks()
+        yield from heading(problem, with_model=False)
+
+    def _blocks(self) -> Iterator[str | Table]:
+        yield from self._finding()
+        yield from self._of_samples() if self.standings is None else self._of_items(self.standings)
+        yield guarantees.describe_guarantee(self.guarantee, self.threshold_name, self.delta, len(self._problem.tasks))
+        yield from say.assumption_list(self.assumptions)
 
     def _repr_html_(self) -> str:
         return as_html(self._blocks(), has_headline=True)
 
     def to_dict(self) -> dict[str, Any]:
-        bottleneck = {"bottleneck": None if self.bottleneck is None else vars(self.bottleneck)}
-        content = answer_keys(self.instance, self._answers) | {key: getattr(self, key) for key in _KEYS}
+        content = answer_keys(self._problem, self._answers) | {key: getattr(self, key) for key in _KEYS}
         content["intervals"] = [vars(interval) for interval in self.intervals]
-        for key in ("verdict", "split_mismatch"):
-            if getattr(self, key) is not None:
-                content[key] = getattr(self, key)
-        return plain(content | bottleneck | description(self.instance))
+        content |= {key: getattr(self, key) for key in ("verdict", "split_mismatch") if getattr(self, key) is not None}
+        content["bottleneck"] = None if self.bottleneck is None else vars(self.bottleneck)
+        if self.standings is not None:
+            content |= {"total_items": self.total_items, "standings": self.standings}
+        if self._shows_next:
+            content["next"] = self.next
+        return plain(content | description(self._problem) | (self._spending._asdict() if self._spending else {}))
+
+
+def status_of(
+    look: Look,
+    ask: Callable[[], Integers],
+    *,
+    origin: Origin | None = None,
+    decision: Answers | None = None,
+    shows_next: bool = False,
+    spending: Spending | None = None,
+) -> Status:
+    """The one way to a `Status`.
+
+    Args:
+        look: At the data so far.
+        ask: It gives the next batch, and reads nothing that will change.
+        origin: How the data were read, if they came from a table's options.
+        decision: The answers of an earlier stop, which stands.
+        shows_next: Whether the report has the next batch.
+        spending: From `evaluate`.
+    """
+    problem, data, ruling, reasons = look.problem.noting(*look.data.notes), look.data, look.ruling, look.reasons
+    stop, answers = decision is not None or not reasons, ruling.answers if decision is None else decision
+    if decision is not None:
+        reasons = [] if ruling.passed and np.array_equal(ruling.answers, decision) else [DECISION_STANDS]
+        reasons += filter(None, [look.split_mismatch])
+    standings = None
+    if problem.items is not None:
+        shown = replace(ruling, answers=answers)
+        standings = tuple(standings_of(problem, shown, task, stop) for task in range(len(problem.tasks)))
+    return Status(
+        Instance._of(problem, origin),
+        stop=stop,
+        evidence=ruling.evidence,
+        threshold=ruling.threshold,
+        guarantee=look.guarantee.kind,
+        assumptions=guarantees.in_words(look.guarantee.assumptions),
+        delta=look.test.delta,
+        threshold_name=look.test.name,
+        counts=checks.frozen(data.counts),
+        means=checks.frozen(data.shown_means * problem.measures.signs + 0.0),
+        bottleneck=look.bottleneck,
+        doubts=tuple(look.doubts),
+        split_mismatch=None if look.split_mismatch is None else bool(look.split_mismatch),
+        standings=standings,
+        _answers=answers,
+        _reasons=tuple(reasons),
+        _look=look,
+        _ask=ask,
+        _shows_next=shows_next,
+        _spending=spending,
+    )

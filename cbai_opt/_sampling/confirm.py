@@ -24,14 +24,14 @@ def run_to_a_confirmed_stop(
 
 def _is_confirmed(learner: Learner) -> bool:
     """Apply the stopping rule afresh to the exact samples. If it passes, the learner takes the answers so shown."""
-    kernel = learner.instance._model.exact(learner.kernel)
+    kernel = learner.problem.model.exact(learner.kernel)
     if kernel is learner.kernel:
         return True
-    judge = Learner(learner.instance, learner.strategy, kernel)
-    judge.answers = learner.answers.copy()
-    judge.state = with_terms(judge.state, kernel, judge._terms_of(judge.answers))
-    judge.pretend(learner.state.counts)
-    if not judge.advance(judge.samples):
+    fresh = Learner(learner.problem, learner.strategy, kernel)
+    fresh.answers = learner.answers.copy()
+    fresh.state = with_terms(fresh.state, kernel, fresh._terms_of(fresh.answers))
+    fresh.pretend(learner.state.counts)
+    if not fresh.advance(fresh.samples):
         return False
-    learner.answers = judge.answers
+    learner.answers = fresh.answers
     return True

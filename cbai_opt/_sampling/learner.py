@@ -1,6 +1,5 @@
 """The Python side of the loop: it sets the loop up, and serves it samples, weights and thresholds."""
 
-import copy
 import math
 from collections.abc import Callable
 from functools import cache
@@ -9,22 +8,21 @@ from typing import Any
 import numpy as np
 
 from .._checks import Floats, Integers
-from .._errors import InputError
-from .._instance import Instance
 from .._models.base import Model
 from .._models.interface import Kernel
-from .._models.marginals import OTHER
+from .._models.learning import absorb
+from .._problem import Problem
 from .._questions.inquiry import Answers
-from .._stopping.aiming import aim_of
 from .._stopping.bets.rows import new_bets
-from .._stopping.levels import proven_levels
-from .._stopping.term_tests import threshold
+from .._stopping.levels import proven_levels, unproven_level
+from .._stopping.term_tests import new_term_tests
 from .._terms.interface import Terms
 from . import loop
 from .marks import tested
+from .rescoring import score_tasks
 from .review import REVIEW_GROWTH, reviewed
 from .rules.common import NEEDS_PYTHON
-from .scoring import score_tasks
+from .scores import threshold
 from .state import Settings, State, new_state, with_terms
 from .strategy import Strategy
 
@@ -60,42 +58,33 @@ class Sampler:
 
 
 class Learner:
-    """One run of a strategy. `instance` gives the structure, and `kernel` holds the estimates."""
+    """One run of a strategy. `problem` gives the structure, and `kernel` holds the estimates."""
 
     def __init__(
         self,
-        instance: Instance,
+        problem: Problem,
         strategy: Strategy,
         kernel: Kernel,
         rng: np.random.Generator | None = None,
-        problems: dict[Any, Any] | None = None,
+        programs: dict[Any, Any] | None = None,
     ) -> None:
-        self.instance: Instance = instance
+        self.problem: Problem = problem
         self.strategy: Strategy = strategy
         self.kernel: Kernel = kernel
         self.rng = rng or np.random.default_rng(0)
-        self.problems = {} if problems is None else problems  # Compiled CVXPY problems, by their structure.
-        model, design, inquiry = instance._model, instance._design, instance._inquiry
-        self._counts_tests = inquiry.counts_tests or not strategy.is_proven
+        self.programs = {} if programs is None else programs  # Compiled CVXPY problems, by their structure.
+        model, design, inquiry = problem.model, problem.design, problem.inquiry
+        test = strategy.test
+        bets = new_bets(model.marginals(kernel), design.available, test.aim(problem))
+        tests = new_term_tests(problem, test, proven_levels(problem, test), bets)
+        self._counts_tests = tests.counts_tests
         self.answers: Answers = inquiry.undecided()  # A star's terms change these in place.
         self.state: State = new_state(kernel, self._terms_of(self.answers), design.costs, design.open_cells)
-        marginals = model.marginals(kernel)
-        is_bet_on = (marginals.kinds != OTHER) & (strategy.threshold == "proven" and inquiry.counts_tests)
-        levels = proven_levels(instance, strategy.delta, bool(is_bet_on.all()))
-        waits = model.waits(strategy.delta)
         self.settings = Settings(
-            proven=strategy.is_proven,
-            own_threshold=callable(strategy.threshold),
-            log_risk=-math.log(strategy.delta),
-            single_level=levels.single,
-            pair_level=levels.pair,
-            whole_level=levels.whole,
-            counts_tests=self._counts_tests,
-            bets=new_bets(marginals, design.available, aim_of(instance, strategy.expect)),
-            has_bets=bool(is_bet_on.any()),
-            tests_two_rivals=levels.tests_two_rivals,
-            waits=waits,
-            has_waits=bool(waits.any()),
+            proven=test.is_proven,
+            own_threshold=callable(test.unproven),
+            log_risk=-math.log(test.delta),
+            tests=tests,
             exact_scores=strategy.rule == "auto",
             has_one_answer=inquiry.has_one_answer,
             pairwise=model.pairwise,
@@ -112,7 +101,7 @@ class Learner:
         self.memory: Any = None  # What the recipe keeps in Python.
 
     def _terms_of(self, answers: Answers) -> Terms:
-        return self.instance._terms_of(answers, every_mean=not self._counts_tests)
+        return self.problem.terms_of(answers, every_mean=not self._counts_tests)
 
     @property
     def samples(self) -> int:
@@ -120,26 +109,12 @@ class Learner:
 
     @property
     def counts(self) -> Floats:
-        return self.state.counts.reshape(self.instance.weights_shape).copy()
+        return self.state.counts.reshape(self.problem.design.weights_shape).copy()
 
     @property
-    def evidence(self) -> float:
-        return float(self.state.values.min())
-
-    @property
-    def threshold(self) -> float:
-        """The level that `evidence` has to exceed. Under `proven` it includes the regret of the weakest term."""
-        level = threshold(self.state, self.settings)
-        if not self.settings.proven:
-            return float(level)
-        score = float(self.state.least_scores.min())
-        return self.evidence / score if 0 < score < math.inf else self.settings.single_level
-
-    def tested_threshold(self) -> float:
-        """`threshold` in the middle of a run, where marks stand in for tests. It leaves the run as it is."""
-        twin = copy.copy(self)
-        twin.state = tested(self.kernel, self.state, self.settings)
-        return max(self.threshold, twin.threshold)
+    def least_score(self) -> float:
+        """The weakest term's score, as a share of the threshold."""
+        return float(self.state.least_scores.min() / threshold(self.state, self.settings))
 
     def test(self) -> bool:
         """Choose the answers and test every term, without sampling. Returns whether all pass."""
@@ -148,13 +123,16 @@ class Learner:
         return bool(self.state.least_scores.min() > threshold(self.state, self.settings))
 
     def absorb(self, cells: Integers, rows: Floats, repeats: Floats) -> None:
-        loop.absorb(self.kernel, self.state, cells, np.ascontiguousarray(rows), repeats)
+        absorb(self.kernel, self.state.counts, cells, np.ascontiguousarray(rows), repeats)
+        self.state.clock.total[0] = self.state.counts.sum()
 
     def use_sketches(self) -> None:
         """From now on, steer by the model's sketches of what has been seen. No stop may rest on them."""
-        model = self.instance._model
+        model = self.problem.model
         self.kernel = model.sketched(self.kernel)
-        self.settings = self.settings._replace(bets=self.settings.bets._replace(marginals=model.marginals(self.kernel)))
+        tests = self.settings.tests
+        bets = tests.bets._replace(marginals=model.marginals(self.kernel))
+        self.settings = self.settings._replace(tests=tests._replace(bets=bets))
 
     def pretend(self, counts: Floats) -> None:
         """Start from these counts, with the estimates as they are."""
@@ -182,7 +160,10 @@ class Learner:
             if need == loop.NEEDS_SAMPLES and sampler is not None:
                 sampler.restock(int(clock.cell[0]))
             elif need == loop.NEEDS_THRESHOLD:
-                clock.threshold[0], clock.threshold_at[0] = self._own_threshold(), clock.total[0]
+                clock.threshold[0], clock.threshold_at[0] = (
+                    unproven_level(self.strategy.test, self.counts),
+                    self.samples,
+                )
             elif need == loop.NEEDS_ANSWER:
                 self._review_answers(is_final=sampler is None)
             elif need == NEEDS_PYTHON and serve is not None:
@@ -196,7 +177,7 @@ class Learner:
 
     def _review_answers(self, is_final: bool) -> None:
         """Choose again in the tasks that ask for it. With imagined samples once is enough, since no estimate moves."""
-        state, answers, inquiry = self.state, self.answers, self.instance._inquiry
+        state, answers, inquiry = self.state, self.answers, self.problem.inquiry
         for task in np.flatnonzero(state.to_review).tolist():
             answers = reviewed(inquiry, answers, task, self._terms_of, self.kernel, state, self.settings)
             state.review_at[task] = math.inf if is_final else REVIEW_GROWTH * self.samples
@@ -207,10 +188,3 @@ class Learner:
                 self.rule = self.strategy.recipe.build(self)
             state.clock.resolve_at[0], state.stale[:] = 0, True
         score_tasks(self.kernel, self.state, self.settings, 0, len(answers))
-
-    def _own_threshold(self) -> float:
-        assert callable(self.strategy.threshold)
-        level = self.strategy.threshold(self.counts, self.strategy.delta)
-        if not isinstance(level, int | float | np.number) or math.isnan(level):
-            raise InputError(f"The threshold function returned {level!r:.60}. Have it return one number.")
-        return float(level)

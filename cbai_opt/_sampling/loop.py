@@ -8,11 +8,11 @@ from .._checks import Floats, Integers
 from .._compiled import compiled, entry_point
 from .._models.interface import Kernel, estimate, observe, prepare
 from .._records import record
-from .._stopping.term_tests import threshold
 from .._terms.interface import NO_ARM
 from .marks import confirm
+from .rescoring import needs_review, rescore
 from .rules.common import NEEDS_PYTHON, choose
-from .scoring import needs_review, rescore
+from .scores import threshold
 from .state import Settings, State, argmin, stride_of
 
 STOPPED, REACHED, PAUSED, NEEDS_SAMPLES, NEEDS_THRESHOLD, NEEDS_ANSWER = range(6)
@@ -75,7 +75,7 @@ def _sample(kernel: Kernel, state: State, stock: Stock) -> bool:
 def _passes(kernel: Kernel, state: State, settings: Settings) -> bool:
     if not state.least_scores[argmin(state.least_scores)] > threshold(state, settings):
         return False
-    return not settings.has_bets or confirm(kernel, state, settings)
+    return not settings.tests.has_bets or confirm(kernel, state, settings)
 
 
 @entry_point

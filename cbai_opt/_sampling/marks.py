@@ -9,10 +9,10 @@ import numpy as np
 
 from .._compiled import compiled, entry_point
 from .._models.interface import Kernel
-from .._stopping.term_tests import awaited_cell, tested_score, threshold
-from .._stopping.two_rivals import weakest_rivals
+from .._stopping.term_tests import NO_CELL, awaited_cell
 from .._terms.interface import WHOLE, load_term
-from .state import NO_CELL, Settings, State, rank
+from .scores import tested_score, threshold, weakest_rivals
+from .state import Settings, State, rank
 
 _MOST_GROWTH = 2.0  # Of a term's evidence, from one test to the next,
 _GROWTH_WHILE_WAITING = 1.2  # and while it only waits for more rows of an arm.
@@ -23,7 +23,7 @@ def score_by_mark(kernel: Kernel, state: State, settings: Settings, task: int, s
     """Score a term whose evidence has changed. `unmarked` is the score that it would have at its level."""
     if state.awaited[task, slot] != NO_CELL:
         load_term(state.terms, kernel.layout, kernel.means, task, slot, state.term)
-        state.awaited[task, slot] = awaited_cell(kernel, state, settings, WHOLE)[0]
+        state.awaited[task, slot] = awaited_cell(kernel, state, settings.tests, WHOLE)[0]
         if state.awaited[task, slot] == NO_CELL:
             state.marks[task, slot] = 0.0
     state.scores[task, slot] = unmarked
@@ -70,7 +70,7 @@ def _test(
 @compiled
 def is_refuted(kernel: Kernel, state: State, settings: Settings, task: int, slot: int) -> bool:
     """For a rule that drops what has passed: whether a term has, which its mark alone cannot tell."""
-    if settings.has_bets and 1 < state.scores[task, slot] < np.inf and not state.has_passed[task, slot]:
+    if settings.tests.has_bets and 1 < state.scores[task, slot] < np.inf and not state.has_passed[task, slot]:
         _test(kernel, state, settings, task, slot, 1.0, False)
         rank(state, task)
     return state.scores[task, slot] > threshold(state, settings)
@@ -104,7 +104,7 @@ def confirm(kernel: Kernel, state: State, settings: Settings) -> bool:
             rank(state, task)
         if not all_pass:
             return False
-    if settings.tests_two_rivals:
+    if settings.tests.levels.tests_two_rivals:
         for task in range(state.least_scores.size):
             all_pass &= _test_rivals(kernel, state, settings, task, False)
     return all_pass
@@ -117,7 +117,7 @@ def _test_exactly(kernel: Kernel, state: State, settings: Settings) -> None:
         for slot in range(state.scores.shape[1]):
             least = min(least, _test(kernel, state, settings, task, slot, max(least, 1.0), True))
         rank(state, task)
-    if least > 1 and settings.tests_two_rivals:
+    if least > 1 and settings.tests.levels.tests_two_rivals:
         for task in range(tasks):
             _test_rivals(kernel, state, settings, task, True)
 
@@ -127,7 +127,7 @@ def tested(kernel: Kernel, state: State, settings: Settings) -> State:
 
     The state that is given stays as it is.
     """
-    if not settings.has_bets:
+    if not settings.tests.has_bets:
         return state
     changing = ("scores", "marks", "has_passed", "awaited", "weakest", "least_scores")
     twin = state._replace(**{name: getattr(state, name).copy() for name in changing})

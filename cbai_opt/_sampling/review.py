@@ -7,10 +7,10 @@ import numpy as np
 from .._models.guess import rough_counts
 from .._models.interface import Kernel
 from .._questions.inquiry import Answers, Inquiry
-from .._stopping.term_tests import threshold
 from .._terms.interface import Terms
 from .marks import tested
-from .scoring import score_tasks
+from .rescoring import score_tasks
+from .scores import threshold
 from .state import Settings, State, with_terms
 
 REVIEW_GROWTH = 1.25  # While an answer stays correct, others are weighed against it after this much growth.
@@ -45,7 +45,7 @@ def reviewed(
         if trial.least_scores[task] > threshold(state, settings):
             return -np.inf
         own_terms = trial.terms.only(np.arange(len(answers)) == task)
-        needed = (settings.single_level + _TYPICAL_REGRET) * rough_counts(kernel, own_terms)
+        needed = (settings.tests.levels.single + _TYPICAL_REGRET) * rough_counts(kernel, own_terms)
         shortfall = state.costs @ np.maximum(needed - state.counts, 0.0)
         # Past that rough need, the answer nearest to stopping comes first.
         return float(shortfall) if shortfall > 0 else -float(trial.least_scores[task])

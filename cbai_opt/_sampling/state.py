@@ -9,10 +9,8 @@ from .._compiled import compiled
 from .._models.interface import Kernel
 from .._models.measuring import Work, new_work
 from .._records import record
-from .._stopping.bets.rows import Bets
+from .._stopping.term_tests import NO_CELL, TermTests
 from .._terms.interface import Polyhedron, Terms, new_polyhedron
-
-NO_CELL = -1
 
 
 @record
@@ -22,15 +20,7 @@ class Settings(NamedTuple):
     proven: bool
     own_threshold: bool  # Python computes it.
     log_risk: float  # ln(1 / delta)
-    single_level: float  # For the test of one row.
-    pair_level: float  # For bets on a row of two means. No level is lower.
-    whole_level: float  # For the test of all of a term's rows together.
-    counts_tests: bool  # If not, the only test is of a whole term, less the regret of every mean of its task.
-    bets: Bets
-    has_bets: bool
-    tests_two_rivals: bool
-    waits: Floats  # By metric: the samples that a cell needs before a test of its mean counts.
-    has_waits: bool
+    tests: TermTests
     exact_scores: bool  # Otherwise a term that is plainly short of its level is not discounted.
     has_one_answer: bool  # Otherwise the answer is reviewed now and then, even while it stays correct.
     pairwise: bool

@@ -28,7 +28,7 @@ NO_BOUND = BoundKind(
 
 def _has_one_correct_answer(instance: Instance) -> bool:
     """Whether that is known of every task. A question for a set, or a user's own, need not list them all."""
-    inquiry, means = instance._inquiry, instance._model.means
+    inquiry, means = instance._problem.inquiry, instance._problem.model.means
     if inquiry.has_one_answer:
         return True
     if not inquiry.has_choices or inquiry.question._find == "user":
@@ -40,4 +40,4 @@ def bound_kind(instance: Instance) -> BoundKind:
     """The proof needs an answer that is given with chance 1 - delta, and only a sole correct answer has to be."""
     if _has_one_correct_answer(instance):
         return AT_ANY_DELTA
-    return IN_THE_LIMIT if instance._times_easiest_answer else NO_BOUND
+    return IN_THE_LIMIT if instance._problem.times_easiest_answer else NO_BOUND

@@ -12,7 +12,7 @@ from .. import _checks as checks
 from .._checks import Floats
 from .._display import Result, Table, plain
 from .._errors import InputError
-from .._instance import Instance, checked_instance
+from .._instance import Instance, problem_of
 from .._models.alternatives import Alternatives, alternatives_at, values_at
 from .._models.interface import Kernel
 from .._questions.inquiry import Answers, Selected
@@ -35,12 +35,12 @@ class TermEvidence(Term):
     @cached_property
     def _found(self) -> Alternatives:
         source = self._source
-        return _one_term(source.instance._model.kernel(), source.counts.flatten(), source._terms, *self._place)
+        return _one_term(source.instance._problem.model.kernel(), source.counts.flatten(), source._terms, *self._place)
 
     @property
     def alternative(self) -> Floats:
         """The closest alternative's means, [task, arm, metric]. For a quantile, it is the chance."""
-        model = self._source.instance._model
+        model = self._source.instance._problem.model
         means = model.means.copy()
         means.ravel()[self._found.spots] += self._found.shifts
         return means * model.measures.signs + 0.0
@@ -68,14 +68,14 @@ class Evidence(Result):
     @property
     def selected(self) -> Selected:
         """The answers that the evidence is for."""
-        return self.instance._inquiry.selected(self._answers)
+        return self.instance._problem.inquiry.selected(self._answers)
 
     @property
     def value(self) -> float:
         return float(self._values.min())
 
     def _term(self, task: int, slot: int) -> TermEvidence:
-        term = vars(self.instance._inquiry.label(self._answers, task, slot))
+        term = vars(self.instance._problem.inquiry.label(self._answers, task, slot))
         return TermEvidence(**term, value=float(self._values[task, slot]), _source=self, _place=(task, slot))
 
     @cached_property
@@ -113,15 +113,15 @@ def evidence(instance: Instance, counts: ArrayLike) -> Evidence:
         >>> found.value, str(found.weakest)
         (5.0, '"2" might beat "1"')
     """
-    answers, inquiry = checked_instance(instance)._answers, instance._inquiry
-    flat, kernel = instance._design.cells_from(counts, "counts"), instance._model.kernel()
-    if instance._times_easiest_answer:
+    answers, inquiry = problem_of(instance).answers, instance._problem.inquiry
+    flat, kernel = instance._problem.design.cells_from(counts, "counts"), instance._problem.model.kernel()
+    if instance._problem.times_easiest_answer:
         most = np.full(len(answers), -np.inf)
         for others, is_new in inquiry.rounds(inquiry.choices(kernel.means)):
-            least = values_at(kernel, flat, instance._terms_of(others).only(is_new)).min(axis=1)
+            least = values_at(kernel, flat, instance._problem.terms_of(others).only(is_new)).min(axis=1)
             is_better = is_new & (least > most)
             answers, most = np.where(is_better, others, answers), np.where(is_better, least, most)
-    terms, shaped = instance._terms_of(answers), checks.frozen(flat.reshape(instance.weights_shape))
+    terms, shaped = instance._problem.terms_of(answers), checks.frozen(flat.reshape(instance.weights_shape))
     return Evidence(instance, shaped, answers, terms, values_at(kernel, flat.copy(), terms))
 
 
@@ -156,8 +156,8 @@ def pairwise_costs(
         >>> round(cb.pairwise_costs(instance, "1", "2").c1, 6)
         0.25
     """
-    checked_instance(instance)._require_star("pairwise_costs")
-    model, row = instance._model, instance._index(task, "task")
+    problem_of(instance).require_star("pairwise_costs")
+    model, row = instance._problem.model, instance._problem.index(task, "task")
     first, second = (_present_arm(instance, row, name) for name in (leader, challenger))
     if first == second:
         raise InputError(f"The leader and the challenger are both {leader!r}. Name two arms.")
@@ -166,13 +166,13 @@ def pairwise_costs(
         counts = np.zeros((*model.shape[:2], model.layout.width))
         for arm, share in shares.items():
             counts[row, arm] = share
-        star = instance._terms_of(np.full(len(instance.tasks), own_leader))
+        star = instance._problem.terms_of(np.full(len(instance.tasks), own_leader))
         found = _one_term(model.kernel(), counts.ravel(), star, row, slot)
         by_arm = np.bincount(found.spots // model.shape[2], found.divergences, instance.available.size)
         return float(found.values[0]), by_arm.reshape(model.shape[:2])[row]
 
     def c2(arm: int) -> float:
-        if not instance._inquiry.is_feasible(model.means, row, arm):
+        if not instance._problem.inquiry.is_feasible(model.means, row, arm):
             return costs_at({arm: 1.0}, NO_ARM, arm)[0]
         slots = model.shape[1] + np.arange(model.shape[2] - 1)
         return min((costs_at({arm: 1.0}, arm, slot)[0] for slot in slots), default=np.inf)
@@ -182,7 +182,7 @@ def pairwise_costs(
 
 
 def _present_arm(instance: Instance, task: int, name: str) -> int:
-    _, arm = instance._answers, instance._index(name, "arm")
+    _, arm = instance._problem.answers, instance._problem.index(name, "arm")
     if not instance.available[task, arm]:
         raise InputError(f"Task {instance.tasks[task]} lacks the arm {name!r}. Name an available one.")
     return arm
@@ -203,8 +203,10 @@ def klinf(instance: Instance, arm: str, means: ArrayLike, *, task: str | None = 
         >>> cb.klinf(instance, "2", [1.0])
         0.5
     """
-    row, count = checked_instance(instance)._index(task, "task"), len(instance.metrics)
+    row, count = problem_of(instance).index(task, "task"), len(instance.metrics)
     target = np.atleast_1d(checks.array(means, "means", (0, 1), "one mean for each metric"))
     if target.size != count:
         raise InputError(f"means has {target.size} entries for {count} metrics. Give one for each.")
-    return float(instance._model.klinf(row, _present_arm(instance, row, arm), target * instance._measures.signs))
+    return float(
+        instance._problem.model.klinf(row, _present_arm(instance, row, arm), target * instance._problem.measures.signs)
+    )

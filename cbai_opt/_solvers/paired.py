@@ -11,15 +11,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._checks import Floats
+from .._checks import Floats, unused_with_items
 from .._claims import Inequality, all_of
+from .._design import SharedItems
 from .._display import Table
 from .._instance import Instance
 from .._models.nonparametric.metrics import Nonparametric
 from .._questions.terms import ListedTerm, Term
 from .._questions.which import Which
 from .._report.arms import arm_table, explain_tie, share_columns
-from .._shared_items.design import SharedItems, refuse_unused
 from .._terms.rows import Rows
 from .certificate import PROMISED_WIDTH, new_plan
 from .solution import Diagnostics, Solution
@@ -50,8 +50,8 @@ def _items_for_a_nat(rows: Rows, values: Floats, box: Floats, method: str) -> tu
 
 def _demand_of(instance: Instance, answer: Any, task: int, values: Floats, method: str) -> _Demand:
     counts, hardest = np.zeros((2, len(instance.arms))), None
-    for term in instance._inquiry.listed_terms(answer, task):
-        interval = np.array(_items_for_a_nat(term.rows, values, instance._model.known_ends(), method))
+    for term in instance._problem.inquiry.listed_terms(answer, task):
+        interval = np.array(_items_for_a_nat(term.rows, values, instance._problem.model.known_ends(), method))
         if interval[1] > counts[1].max():
             hardest = term
         arms = list({arm for row in term.rows for arm, _, _ in row.entries})
@@ -81,11 +81,16 @@ class PairedSolution(Solution):
             return "no other answer is possible within the ranges, so no evaluations are needed."
         if self.characteristic_cost < math.inf:
             return None
-        return explain_tie(self.instance, self._answers, *self._hardest) + "."
+        return explain_tie(self.instance._problem, self._answers, *self._hardest) + "."
 
     def _split(self) -> Table:
         instance = self.instance
-        return arm_table(instance, instance._model.means, self._reported, *share_columns(instance, self.weights))
+        return arm_table(
+            instance._problem,
+            instance._problem.model.means,
+            self._reported,
+            *share_columns(instance._problem, self.weights),
+        )
 
     def _difficulty(self, delta: float) -> Iterator[str]:
         low, high = self.certified_interval
@@ -107,11 +112,11 @@ class PairedSolution(Solution):
 
 def solve_paired(instance: Instance, items: SharedItems, method: str, weight_constraints: Any) -> PairedSolution:
     """`solve`, for an instance whose arms share their items."""
-    refuse_unused(weight_constraints=(weight_constraints, None))
-    inquiry, answers = instance._inquiry, instance._answers
+    unused_with_items(weight_constraints=(weight_constraints, None))
+    inquiry, answers = instance._problem.inquiry, instance._problem.answers
     counts, low, hardest = np.zeros(instance.available.shape), 0.0, None
-    for task, choices in enumerate(inquiry.choices(instance._model.means)):
-        demands = {answer: _demand_of(instance, answer, task, items.grids[task].values, method) for answer in choices}
+    for task, choices in enumerate(inquiry.choices(instance._problem.model.means)):
+        demands = {answer: _demand_of(instance, answer, task, items.results[task], method) for answer in choices}
         easiest = min(demands, key=lambda answer: demands[answer].counts[1].sum())
         low += min(float(demand.counts[0].sum()) for demand in demands.values())
         answers, demand = inquiry.replaced(answers, task, easiest), demands[easiest]
@@ -122,5 +127,5 @@ def solve_paired(instance: Instance, items: SharedItems, method: str, weight_con
     diagnostics = Diagnostics(program=None, status=None, solver_value=None, refinement=None, refinement_steps=0)
     plan = new_plan(counts.ravel(), len(counts), 1)
     return PairedSolution(
-        instance, method, high, (low, high), diagnostics, answers, instance._terms_of(answers), plan, hardest
+        instance, method, high, (low, high), diagnostics, answers, instance._problem.terms_of(answers), plan, hardest
     )

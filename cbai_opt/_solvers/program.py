@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from .. import _checks as checks
 from .._errors import InputError
-from .._instance import Instance, checked_instance
+from .._instance import Instance, problem_of
 from .._models.alternatives import open_alternatives
 from .._models.guess import first_guess
 from .._questions.terms import Term
@@ -50,8 +50,8 @@ def program(instance: Instance) -> Program:
 
     from .conic import numbers_of, scaled_terms
 
-    model = checked_instance(instance)._model
-    if obstacle := model.lacks_conic_form(instance._terms_of(instance._answers)):
+    model = problem_of(instance).model
+    if obstacle := model.lacks_conic_form(instance._problem.terms_of(instance._problem.answers)):
         raise InputError(f"{obstacle} solve(instance, method='conic') uses cutting planes instead.")
     solution = solve(instance, method="direct")
     if solution.cause is not None:
@@ -64,7 +64,7 @@ def program(instance: Instance) -> Program:
     scaled, constraints = scaled_terms(form, x, numbers_of(form))
     # Sharing H* evenly between the primal and the dual variables keeps Clarabel's defaults accurate.
     size = math.sqrt(solution.characteristic_cost)
-    objective = cp.Minimize((instance._design.costs * scale / size) @ x)
+    objective = cp.Minimize((instance._problem.design.costs * scale / size) @ x)
     problem = cp.Problem(objective, [scaled >= size / table.values, *constraints])
     counts = cp.reshape(cp.multiply(scale / size, x), instance.weights_shape, order="C")
     named = tuple(map(solution._label, table.tasks, table.slots))

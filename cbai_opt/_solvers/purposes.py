@@ -18,7 +18,7 @@ _UNUSED_SHARE = 1e-7  # Of an arm's or a task's samples.
 
 def _in_a_star(instance: Instance, star: StarTerms, plan: Plan, task: int, arm: int) -> str:
     """Which of its metrics an arm's samples settle: its rank, some limits, or both."""
-    means, metrics = instance._model.means, range(len(instance.metrics))
+    means, metrics = instance._problem.model.means, range(len(instance.metrics))
     counts = np.atleast_1d(plan.counts.reshape(instance.weights_shape)[task, arm])
     is_leader = arm == star.leaders[task]
     if len(counts) > 1:
@@ -40,14 +40,14 @@ def _in_a_star(instance: Instance, star: StarTerms, plan: Plan, task: int, arm: 
 
 def purposes(instance: Instance, answers: Answers, terms: Terms, plan: Plan) -> Callable[[int, int], str]:
     """A function from a task and an arm to the words. The plan must be optimal, with a finite time."""
-    layout = instance._design.layout
+    layout = instance._problem.design.layout
 
     @cache
     def main_slots(task: int) -> list[int]:
         """For each arm, the term that takes most of its samples."""
         prices = plan.multipliers[:, task].sum(axis=0)
         slots = np.flatnonzero(prices)
-        table = alternatives_at(instance._model.kernel(), plan.counts, terms, np.full(len(slots), task), slots)
+        table = alternatives_at(instance._problem.model.kernel(), plan.counts, terms, np.full(len(slots), task), slots)
         spent = prices[slots[table.owners]] * table.divergences * plan.counts[table.cells]
         main = [0] * len(instance.arms)
         for entry in np.argsort(spent):
@@ -57,12 +57,12 @@ def purposes(instance: Instance, answers: Answers, terms: Terms, plan: Plan) -> 
     def purpose(task: int, arm: int) -> str:
         first, by_task = cell_of(layout, task, arm, 0), plan.counts.reshape(len(answers), -1)
         own = plan.counts[first : first + layout.width].sum()
-        if isinstance(terms, StarTerms) and instance._model.pairwise:
+        if isinstance(terms, StarTerms) and instance._problem.model.pairwise:
             return _in_a_star(instance, terms, plan, task, arm) if own > 0 else ""
         if own <= _UNUSED_SHARE * by_task[task].sum():
             return ""
-        if not instance._model.pairwise:
+        if not instance._problem.model.pairwise:
             return "fitting the coefficients"
-        return f"the doubt that {instance._inquiry.label(answers, task, main_slots(task)[arm])}"
+        return f"the doubt that {instance._problem.inquiry.label(answers, task, main_slots(task)[arm])}"
 
     return purpose

@@ -86,31 +86,35 @@ class Solution(Result):
     @property
     def weights(self) -> Floats:
         """The optimal shares of the samples, which sum to 1. They are uniform if the time is infinite."""
-        counts = self._plan.counts if 0 < self.characteristic_cost < math.inf else self.instance._design.open_cells
+        counts = (
+            self._plan.counts if 0 < self.characteristic_cost < math.inf else self.instance._problem.design.open_cells
+        )
         return checks.frozen((counts / counts.sum()).reshape(self.instance.weights_shape))
 
     @property
     def _reported(self) -> Answers:
         """The exact answers or, where a question has several that are equally exact, those that H* is for."""
-        return self.instance._answers if self.instance._inquiry.question._has_one_answer else self._answers
+        return (
+            self.instance._problem.answers if self.instance._problem.inquiry.question._has_one_answer else self._answers
+        )
 
     @property
     def selected(self) -> Selected:
         """For each task, the answer as a tuple of arm names. For `Which`, it holds the name of the claim."""
-        return self.instance._inquiry.selected(self._reported)
+        return self.instance._problem.inquiry.selected(self._reported)
 
     @property
     def best_arms(self) -> tuple[str | None, ...]:
         """For each task, the best feasible arm, or None if no arm is feasible."""
-        return self.instance._inquiry.best_arms(self._reported)
+        return self.instance._problem.inquiry.best_arms(self._reported)
 
     @property
     def answers(self) -> tuple[Any, ...]:
         """The correct answers that H* is the time for. Only a tolerance makes them differ from `best_arms`."""
-        return self.instance._inquiry.shown(self._answers)
+        return self.instance._problem.inquiry.shown(self._answers)
 
     def _label(self, task: int, slot: int) -> Term:
-        return self.instance._inquiry.label(self._answers, task, slot)
+        return self.instance._problem.inquiry.label(self._answers, task, slot)
 
     @cached_property
     def bottleneck(self) -> Term | None:
@@ -139,14 +143,16 @@ class Solution(Result):
 
     @cached_property
     def _equal_split_values(self) -> Floats:
-        return values_at(self.instance._model.kernel(), self.instance._design.open_cells.astype(float), self._terms)
+        return values_at(
+            self.instance._problem.model.kernel(), self.instance._problem.design.open_cells.astype(float), self._terms
+        )
 
     @property
     def equal_split_ratio(self) -> float:
         """How many times as much an equal split would need. NaN if the time is infinite or zero."""
         if not 0 < self.characteristic_cost < math.inf:
             return math.nan
-        spent = self.instance._design.costs @ self.instance._design.open_cells
+        spent = self.instance._problem.design.costs @ self.instance._problem.design.open_cells
         return float(spent / self._equal_split_values.min() / self.characteristic_cost)
 
     @cached_property
@@ -159,31 +165,33 @@ class Solution(Result):
         if self.certified_interval[0] < math.inf:
             return "the solver found no plan that the certificate accepts."
         for task, slot in np.argwhere(self._equal_split_values == 0):
-            return explain_tie(self.instance, self._answers, task, self._label(task, slot)) + "."
+            return explain_tie(self.instance._problem, self._answers, task, self._label(task, slot)) + "."
         return f"weight_constraints forbid the samples which would rule out that {self.bottleneck}."
 
     def _report(self, delta: float, forecast: Iterable[str | Table] = ()) -> Iterator[str | Table]:
         """The answer and how hard it is, then the split, and last what was asked."""
         instance = self.instance
-        yield answer_sentence(instance, self._reported)
+        yield answer_sentence(instance._problem, self._reported)
         if self._answers.tolist() != self._reported.tolist():
-            yield f"Easiest answer within the tolerances: {answers_in_words(instance, self._answers)}"
+            yield f"Easiest answer within the tolerances: {answers_in_words(instance._problem, self._answers)}"
         yield from self._difficulty(delta)
         yield from forecast
         yield self._split()
-        yield from heading(instance)
+        yield from heading(instance._problem)
 
     def _split(self) -> Table:
         instance = self.instance
-        titles, shares = share_columns(instance, self.weights)
+        titles, shares = share_columns(instance._problem, self.weights)
         if self.cause is not None:
-            return arm_table(instance, instance._model.means, self._reported, titles, shares)
+            return arm_table(instance._problem, instance._problem.model.means, self._reported, titles, shares)
         purpose = purposes(instance, self._answers, self._terms, self._plan)
 
         def cells(task: int, arm: int) -> list[str]:
             return [*shares(task, arm), purpose(task, arm)]
 
-        return arm_table(instance, instance._model.means, self._reported, [*titles, "samples are for"], cells)
+        return arm_table(
+            instance._problem, instance._problem.model.means, self._reported, [*titles, "samples are for"], cells
+        )
 
     def _difficulty(self, delta: float) -> Iterator[str]:
         instance, (low, high) = self.instance, self.certified_interval
@@ -231,6 +239,6 @@ class Solution(Result):
             *("characteristic_time", "characteristic_cost", "certified_interval", "cause", "weights"),
             *("answers", "equal_split_ratio", "method", "diagnostics"),
         )
-        content = {key: getattr(self, key) for key in own} | answer_keys(self.instance, self._reported)
+        content = {key: getattr(self, key) for key in own} | answer_keys(self.instance._problem, self._reported)
         content["bottleneck"] = self.bottleneck and vars(self.bottleneck)
-        return plain(content | description(self.instance))
+        return plain(content | description(self.instance._problem))

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._checks import Floats
 from .._errors import CertificateWarning, InputError, one_of
-from .._instance import Instance, checked_instance
+from .._instance import Instance, problem_of
 from .._models.alternatives import equal_counts, values_at
 from .._models.base import Model
 from .._models.interface import Kernel
@@ -41,11 +41,11 @@ class _Attempt(NamedTuple):
 
 def _easiest_answers(instance: Instance, kernel: Kernel) -> tuple[Answers, float]:
     """Each task's correct answer of least time, and a lower bound that holds for all the correct ones."""
-    easiest, costs, inquiry = instance._answers, instance._design.costs, instance._inquiry
+    easiest, costs, inquiry = instance._problem.answers, instance._problem.design.costs, instance._problem.inquiry
     least = np.full((2, len(easiest)), np.inf)
     for answers, is_new in inquiry.rounds(inquiry.choices(kernel.means)):
-        terms = instance._terms_of(answers).only(is_new)
-        plan, _, _ = solve_directly(instance._model, kernel, costs, terms, np.zeros(costs.size))
+        terms = instance._problem.terms_of(answers).only(is_new)
+        plan, _, _ = solve_directly(instance._problem.model, kernel, costs, terms, np.zeros(costs.size))
         bounds = np.where(is_new, certify(kernel, costs, terms, plan, False), np.inf)
         easiest = np.where(bounds[1] < least[1] * (1 - _ROUNDING), answers, easiest)
         least = np.minimum(least, bounds)
@@ -93,7 +93,7 @@ def run_method(
 def _solve_for(
     instance: Instance, kernel: Kernel, answers: Answers, method: str, limits: ShareLimits | None
 ) -> _Attempt:
-    model, costs, terms = instance._model, instance._design.costs, instance._terms_of(answers)
+    model, costs, terms = instance._problem.model, instance._problem.design.costs, instance._problem.terms_of(answers)
     if limits is not None:
         costs = np.where(limits.inside > 0, costs, np.inf)
         if (blocked := _blocked_plan(kernel, terms, limits)) is not None:
@@ -113,21 +113,21 @@ def _solve_for(
 
 def _solve_each_combination(instance: Instance, kernel: Kernel, method: str, limits: ShareLimits | None) -> _Attempt:
     """Where the tasks are coupled, every combination of correct answers has to be tried."""
-    choices = instance._inquiry.choices(kernel.means)
+    choices = instance._problem.inquiry.choices(kernel.means)
     if (combinations := math.prod(map(len, choices))) > _MOST_COMBINATIONS:
         raise InputError(
             f"There are {combinations:,} combinations of correct answers. Under weight_constraints or the "
             f"linear-tasks model the limit is {_MOST_COMBINATIONS}. Use smaller tolerances, or fewer tasks."
         )
-    every = map(instance._inquiry.gather, itertools.product(*choices))
+    every = map(instance._problem.inquiry.gather, itertools.product(*choices))
     attempts = [_solve_for(instance, kernel, answers, method, limits) for answers in every]
     return min(attempts, key=lambda attempt: attempt.high)._replace(low=min(attempt.low for attempt in attempts))
 
 
 def _solve_easiest(instance: Instance, kernel: Kernel, method: str, limits: ShareLimits | None) -> _Attempt:
-    if not instance._times_easiest_answer:
-        return _solve_for(instance, kernel, instance._answers, method, limits)
-    if limits is not None or instance._model.couples_tasks:
+    if not instance._problem.times_easiest_answer:
+        return _solve_for(instance, kernel, instance._problem.answers, method, limits)
+    if limits is not None or instance._problem.model.couples_tasks:
         return _solve_each_combination(instance, kernel, method, limits)
     answers, lowest = _easiest_answers(instance, kernel)
     attempt = _solve_for(instance, kernel, answers, method, None)
@@ -165,19 +165,19 @@ def solve(
         >>> round(solution.characteristic_time, 6), solution.weights.round(6).ravel().tolist()
         (8.0, [0.5, 0.5])
     """
-    answers, model = checked_instance(instance, may_share_items=True)._answers, instance._model
+    answers, model = problem_of(instance, may_share_items=True).answers, instance._problem.model
     if method not in METHODS:
         method = one_of(method, METHODS, "method")
-    if (items := instance._design.items) is not None:
+    if (items := instance._problem.items) is not None:
         from .paired import solve_paired
 
         return solve_paired(instance, items, "direct" if method == "auto" else method, weight_constraints)
     if method == "auto":
-        most_cones = _CONES_IN_A_SECOND if instance._is_star else _CONES_OF_FEW_ROWS
-        method = "conic" if model.cone_count(instance._terms_of(answers)) <= most_cones else "direct"
+        most_cones = _CONES_IN_A_SECOND if instance._problem.is_star else _CONES_OF_FEW_ROWS
+        method = "conic" if model.cone_count(instance._problem.terms_of(answers)) <= most_cones else "direct"
     limits = None
     if weight_constraints is not None:
-        limits = share_limits(weight_constraints, instance.weights_shape, instance._design.open_cells)
+        limits = share_limits(weight_constraints, instance.weights_shape, instance._problem.design.open_cells)
     found = _solve_easiest(instance, model.kernel(), method, limits)
     interval = _interval(found.low, found.high)
     return Solution(instance, method, found.high, interval, found.diagnostics, found.answers, found.terms, found.plan)

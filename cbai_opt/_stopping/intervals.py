@@ -1,52 +1,27 @@
-"""Intervals for differences and lifts that hold at all times: the values that a row's test does not refute.
+"""Confidence sequences for differences and lifts: the values that a row's test does not refute.
 
-docs/stopping.md, "Intervals", counts the tests that they pay for.
+docs/proofs.md counts the tests that they pay for.
 """
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from .._checks import Floats
-from .._instance import Instance
+from .._intervals import Interval, Intervals
+from .._problem import Problem
 from .._questions.inquiry import Selected
 from .._terms.rows import Row
-from .judge import Finding, RowTest
+from .data.interface import Data, Finding
 
 _SPARE_NATS = 0.02  # An end is found once it is refuted by no more than this. That widens it by about 0.1%.
 _RESOLUTION = 1e-4  # Or once it is known to this share of its distance from the estimate.
 _GROWTH = 16.0
 _MOST_STEPS = 40
 _MOST_GROWING_STEPS = 12
-
-
-@dataclass(frozen=True)
-class Interval:
-    """How an arm's mean differs from that of `versus`, which is the control or else the leader.
-
-    `difference` is the arm's mean less the other's, and lies from `low` to `high`. `lift` is that as a share of the
-    control's mean: it and its ends are None until that mean is shown to be positive. An end may be infinite.
-    """
-
-    task: str
-    arm: str
-    metric: str
-    versus: str
-    difference: float
-    low: float
-    high: float
-    lift: float | None = None
-    lift_low: float | None = None
-    lift_high: float | None = None
-
-
-class Intervals(NamedTuple):
-    listed: tuple[Interval, ...]
-    waits: tuple[str, ...]  # Why some have no ends yet.
 
 
 class _Search:
@@ -104,10 +79,10 @@ def _secant(first: tuple[float, float], second: tuple[float, float]) -> float:
     return far * math.sqrt(square) if square > 0 else math.nan
 
 
-def _run(searches: Sequence[_Search], test: RowTest, task: int, level: float) -> None:
+def _run(searches: Sequence[_Search], data: Data, task: int, level: float) -> None:
     """All the searches take their steps together, since a test is quicker on many rows at once."""
     while going := [search for search in searches if not search.is_done]:
-        findings = test.findings(task, [search.row_at(search.trial) for search in going])
+        findings = data.log_wealth(task, [search.row_at(search.trial) for search in going])
         for search, finding in zip(going, findings, strict=True):
             search.record(finding, level)
 
@@ -147,81 +122,91 @@ class _Pair(NamedTuple):
         return _Search(row_at, max(abs(ratio - 1), 0.01), ratio if is_floored else math.inf)
 
 
-def distinct_metrics(instance: Instance) -> dict[str, int]:
+def distinct_metrics(problem: Problem) -> dict[str, int]:
     """The position of each metric by its label, once, though a question may read it twice."""
     positions: dict[str, int] = {}
-    for position in range(len(instance.metrics)):
-        positions.setdefault(instance._measures.label(position), position)
+    for position in range(len(problem.metrics)):
+        positions.setdefault(problem.measures.label(position), position)
     return positions
 
 
-def interval_level(instance: Instance, delta: float) -> float:
+def interval_level(problem: Problem, delta: float) -> float:
     """ln(tests / delta), over all the one-sided tests that any data could bring into an interval."""
-    arms = np.maximum(instance.available.sum(axis=1), instance._inquiry.question._most_arms or 0)
+    arms = np.maximum(problem.available.sum(axis=1), problem.question._most_arms or 0)
     by_task = 4 * (arms - 1)  # Both ends of a difference, and of a lift.
-    if instance._control is None:
+    if problem.control is None:
         by_task = arms * (arms - 1)  # The data choose the leader, so every ordered pair counts.
-    return math.log(max(int(by_task.sum()) * len(distinct_metrics(instance)), 1) / delta)
+    return math.log(max(int(by_task.sum()) * len(distinct_metrics(problem)), 1) / delta)
 
 
-def _versus(instance: Instance, means: Floats, selected: Sequence[str], task: int) -> int:
+def _versus(problem: Problem, means: Floats, selected: Sequence[str], task: int) -> int:
     """The control; or else the best on the first metric, of the selected arms if there are any."""
-    if instance._control is not None:
-        return instance.arms.index(instance._control)
-    scores = np.where(instance.available[task] & ~np.isnan(means[:, 0]), means[:, 0], -np.inf)
-    is_selected = np.isin(instance.arms, selected) & (scores > -np.inf)
+    if problem.control is not None:
+        return problem.arms.index(problem.control)
+    scores = np.where(problem.available[task] & ~np.isnan(means[:, 0]), means[:, 0], -np.inf)
+    is_selected = np.isin(problem.arms, selected) & (scores > -np.inf)
     return int(np.where(is_selected, scores, -np.inf).argmax() if is_selected.any() else scores.argmax())
 
 
-def _certain_ends(instance: Instance, metric: int) -> tuple[float, float]:
-    own = instance._measures.metrics[metric]
-    ends = np.sort(instance._model.known_ends()[:, metric] * instance._measures.signs[metric]) + 0.0
-    is_observed = own.estimated and metric not in instance._measures.quantiles
+def _certain_ends(problem: Problem, metric: int) -> tuple[float, float]:
+    if problem.items is not None and problem.items.bets_on_ranges and problem.ranges[metric].is_bounded:
+        return problem.ranges[metric].known_ends
+    own = problem.measures.metrics[metric]
+    ends = np.sort(problem.model.known_ends()[:, metric] * problem.measures.signs[metric]) + 0.0
+    is_observed = own.estimated and metric not in problem.measures.quantiles
     if is_observed or np.isnan(ends).any():
         return -math.inf, math.inf
     return float(ends[0]), float(ends[1])
 
 
-def _pairs(instance: Instance, means: Floats, task: int, versus: int) -> list[_Pair]:
-    signs = instance._measures.signs
+def _pairs(problem: Problem, means: Floats, task: int, versus: int) -> list[_Pair]:
+    signs = problem.measures.signs
     given = (means * signs + 0.0).tolist()
     pairs = []
-    for metric in distinct_metrics(instance).values():
-        ends = _certain_ends(instance, metric)
-        for arm in np.flatnonzero(instance.available[task]).tolist():
+    for metric in distinct_metrics(problem).values():
+        ends = _certain_ends(problem, metric)
+        for arm in np.flatnonzero(problem.available[task]).tolist():
             mean, base = given[arm][metric], given[versus][metric]
             if arm != versus and math.isfinite(mean - base):
                 pairs.append(_Pair(arm, versus, metric, float(signs[metric]), mean, base, ends))
     return pairs
 
 
-def _with_positive_base(pairs: Sequence[_Pair], test: RowTest, task: int, level: float) -> list[_Pair]:
+def _may_have_a_lift(problem: Problem, pair: _Pair) -> bool:
+    """On shared items, the bets on a lift are proven to grow with it only if the metric is never negative."""
+    is_signed = -math.inf < problem.ranges[pair.metric].known_ends[0] < 0
+    return problem.control is not None and not (
+        problem.items is not None and problem.items.bets_on_ranges and is_signed
+    )
+
+
+def _with_positive_base(pairs: Sequence[_Pair], data: Data, task: int, level: float) -> list[_Pair]:
     """The pairs in which the mean that is compared with is shown to be above zero."""
     rows = {pair.metric: Row(((pair.versus, pair.metric, -pair.sign),), 0.0, False) for pair in pairs if pair.base > 0}
-    findings = dict(zip(rows, test.findings(task, list(rows.values())), strict=True))
+    findings = dict(zip(rows, data.log_wealth(task, list(rows.values())), strict=True))
     return [pair for pair in pairs if pair.metric in findings and findings[pair.metric].evidence > level]
 
 
-def intervals_of(instance: Instance, test: RowTest, selected: Selected, delta: float) -> Intervals:
+def intervals_of(problem: Problem, data: Data, selected: Selected, delta: float) -> Intervals:
     """For each task, metric and arm with data. With chance 1 - delta, all hold the truth at all times."""
-    level = interval_level(instance, delta)
+    level = interval_level(problem, delta)
     listed: list[Interval] = []
     waits: dict[str, None] = {}
-    for task, means in enumerate(test.means):
-        pairs = _pairs(instance, means, task, _versus(instance, means, selected[task], task))
-        with_lifts = [] if instance._control is None else _with_positive_base(pairs, test, task, level)
+    for task, means in enumerate(data.means):
+        pairs = _pairs(problem, means, task, _versus(problem, means, selected[task], task))
+        with_lifts = _with_positive_base([pair for pair in pairs if _may_have_a_lift(problem, pair)], data, task, level)
         differences = {pair: [pair.difference_search(side) for side in (-1.0, 1.0)] for pair in pairs}
         lifts = {pair: [pair.lift_search(side) for side in (-1.0, 1.0)] for pair in with_lifts}
         searches = [search for both in (*differences.values(), *lifts.values()) for search in both]
-        _run(searches, test, task, level)
+        _run(searches, data, task, level)
         waits |= dict.fromkeys(search.wait for search in searches if search.wait and search.refuted == math.inf)
-        named = partial(Interval, instance.tasks[task])
+        named = partial(Interval, problem.tasks[task])
         for pair in pairs:
             figures = _around(pair.mean - pair.base, *differences[pair])
             if pair in lifts:
                 figures += _around(pair.mean / pair.base - 1, *lifts[pair])
-            metric = instance._measures.label(pair.metric)
-            listed.append(named(instance.arms[pair.arm], metric, instance.arms[pair.versus], *figures))
+            metric = problem.measures.label(pair.metric)
+            listed.append(named(problem.arms[pair.arm], metric, problem.arms[pair.versus], *figures))
     return Intervals(tuple(listed), tuple(waits))
 
 

@@ -1,165 +1,108 @@
-"""The stopping rule for any question, given a test of any row. docs/stopping.md counts the tests that it pays for.
+"""The stopping rule: the one place that chooses an answer and shares out delta.
 
-A term is refuted when one of its rows is, and an answer is shown when all its terms are refuted. The compiled loop
-has this rule for samples that come one by one. This is for data that it does not hold, such as sums by period.
+An answer is shown when every term of it, which is a way in which it could be wrong, is refuted at its level.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any
 
 import numpy as np
 
 from .._checks import Floats
-from .._errors import InputError
-from .._instance import Instance
-from .._questions.inquiry import Answers, Inquiry
-from .._questions.terms import ListedTerm, Term
-from .._report.arms import explain_tie
-from .._terms.rows import Row
-
-
-class Finding(NamedTuple):
-    """What the data say against one row."""
-
-    log_wealth: float  # If the row is true, this ever reaches x with chance at most exp(-x). inf: it is surely false.
-    wait: str = ""  # Why the test does not count yet, in words. Empty if it counts.
-
-    @property
-    def evidence(self) -> float:
-        """The log wealth that counts, which is never negative. A breakdown into NaN counts for nothing."""
-        if self.wait or not self.log_wealth > 0:
-            return 0.0
-        return self.log_wealth
-
-
-class RowTest(Protocol):
-    """Data that can test any row."""
-
-    @property
-    def means(self) -> Floats:
-        """The oriented estimates [task, arm, metric], NaN where there is no data."""
-
-    def findings(self, task: int, rows: Sequence[Row]) -> Sequence[Finding]:
-        """One for each row. Ask for many at once: they may share their work."""
-
-
-class NoTest(NamedTuple):
-    """Data that show their means, and can test nothing."""
-
-    means: Floats
-    wait: str
-
-    def findings(self, task: int, rows: Sequence[Row]) -> list[Finding]:
-        return [Finding(-math.inf, self.wait)] * len(rows)
-
-
-class TestedTerm(NamedTuple):
-    """A term, with the finding on each of its rows."""
-
-    listed: ListedTerm
-    findings: tuple[Finding, ...]
-
-    @property
-    def evidence(self) -> float:
-        return max((finding.evidence for finding in self.findings), default=0.0)
+from .._problem import Problem
+from .._questions.inquiry import Answers
+from .._questions.terms import ListedTerm
+from .data.interface import Data, TermResults, TestedTerm
+from .levels import Levels, levels_of, proven_levels
+from .stopping_test import StoppingTest
 
 
 @dataclass(frozen=True)
 class Ruling:
-    """What the stopping rule finds. It passes exactly when `evidence` exceeds `threshold`."""
+    """What the stopping rule finds.
 
-    answer: Answers
-    means: Floats
-    evidence: float  # That of the weakest term.
+    Attributes:
+        answers: In each task, of those that are correct at the estimates, the one that is nearest to being shown.
+        passed: Whether they are all shown. That is when `evidence` exceeds `threshold`.
+        evidence: The log of the e-value against the weakest term, or 0 if that is less.
+        threshold: The level of that test.
+        weakest: That term's task, and the term. It is None if they pass, or if some arm has no samples.
+        wait: Why its test does not count yet, where that is known.
+        terms: By task, every term, if the data are tested row by row.
+    """
+
+    answers: Answers
+    passed: bool
+    evidence: float
     threshold: float
-    terms: tuple[tuple[TestedTerm, ...], ...]  # By task: those of its answer.
-    bottleneck: Term | None = None
-    reason: str = ""  # What stands in the way, if it does not pass.
-
-    @property
-    def passed(self) -> bool:
-        return self.evidence > self.threshold
+    weakest: tuple[int, ListedTerm] | None
+    wait: str
+    terms: Sequence[Sequence[TestedTerm]]
 
     def standing(self, task: int) -> list[TestedTerm]:
-        """The terms of a task that are not refuted."""
+        """Those of a task's `terms` that are not refuted."""
         return [term for term in self.terms[task] if term.evidence <= self.threshold]
 
 
-def row_level(inquiry: Inquiry, delta: float) -> float:
-    """ln(tests / delta). There are no tests of whole terms here, so those of rows get all of delta."""
-    if inquiry.test_counts is None:
-        raise InputError(
-            "These data are tested one inequality at a time, so the question must say how many there can be. "
-            "Give it `tests`."
-        )
-    return math.log(max(inquiry.test_counts[0], 1)) - math.log(delta)
-
-
-def terms_tested(inquiry: Inquiry, test: RowTest, answer: Any, task: int) -> tuple[TestedTerm, ...]:
-    """An answer's terms with their findings. A row that several terms share is tested once."""
-    listed = inquiry.listed_terms(answer, task)
-    rows = list(dict.fromkeys(row for term in listed for row in term.rows))
-    findings = dict(zip(rows, test.findings(task, rows), strict=True))
-    return tuple(TestedTerm(term, tuple(findings[row] for row in term.rows)) for term in listed)
-
-
-def _least_evidence(terms: Sequence[TestedTerm]) -> float:
-    return min((term.evidence for term in terms), default=math.inf)
-
-
-def apply_rule(instance: Instance, test: RowTest, delta: float) -> Ruling:
+def judge(problem: Problem, data: Data, test: StoppingTest) -> Ruling:
     """Test the answers that are correct at the estimates, and keep in each task the one nearest to stopping."""
-    inquiry, means = instance._inquiry, test.means
-    level = row_level(inquiry, delta)
-    lacks_data = np.isnan(means).any(axis=2) & instance.available
-    known_means = np.nan_to_num(means)
-    answers = inquiry.exact_so_far(means)
-    by_task = []
-    for task in range(len(means)):
-        candidates = [answers.tolist()[task]]
-        if not (inquiry.has_one_answer or lacks_data[task].any()):
-            candidates = list(inquiry.candidates(known_means, task))
-        tested = {answer: terms_tested(inquiry, test, answer, task) for answer in candidates}
-        chosen = max(tested, key=lambda answer: _least_evidence(tested[answer]))
-        answers = inquiry.replaced(answers, task, chosen)
-        by_task.append(tested[chosen])
+    inquiry, counts = problem.inquiry, data.counts
+    if not counts.ravel()[problem.design.open_cells].all():
+        level, no_terms = proven_levels(problem, test).single, [()] * len(problem.tasks)
+        return Ruling(inquiry.exact_so_far(data.means), False, 0.0, level, None, "", no_terms)
 
-    if lacks_data.any():
-        task, arm = np.argwhere(lacks_data)[0]
-        reason = f'arm "{instance.arms[arm]}"{instance._design.in_task(task)} has no results yet'
-        if not np.isnan(means[task, arm]).all():
-            reason += " on some metric"
-        return Ruling(answers, means, 0.0, level, tuple(by_task), None, reason)
-
-    task = min(range(len(by_task)), key=lambda task: _least_evidence(by_task[task]))
-    evidence = _least_evidence(by_task[task])
-    if evidence > level:
-        return Ruling(answers, means, evidence, level, tuple(by_task))
-    weakest = min(by_task[task], key=_weakness)
-    bottleneck = inquiry.label_listed(weakest.listed, task)
-    if all(row.gap(known_means[task]) <= 0 for row in weakest.listed.rows):
-        reason = explain_tie(instance, answers, task, bottleneck)
-    else:
-        reason = _in_words(instance, bottleneck, weakest)
-    return Ruling(answers, means, evidence, level, tuple(by_task), bottleneck, reason)
+    answers, results = _nearest_to_stopping(problem, data, levels_of(problem, test, counts.astype(float)))
+    task, evidence, level = reported(results)
+    if results.margins[task] > 0:
+        return Ruling(answers, True, evidence, level, None, "", results.terms)
+    term = inquiry.term_at(answers.tolist()[task], task, int(results.slots[task]))
+    return Ruling(answers, False, evidence, level, (task, term), results.waits[task], results.terms)
 
 
-def _strongest(term: TestedTerm) -> Finding:
-    """The finding with the most wealth, whether or not it counts."""
-    usable = [finding for finding in term.findings if not math.isnan(finding.log_wealth)]
-    return max(usable, default=Finding(-math.inf))
+def reported(results: TermResults) -> tuple[int, float, float]:
+    """The task that has the weakest term, and the evidence and the level of that term's best test."""
+    task = int(results.margins.argmin())
+    margin, level = float(results.margins[task]), float(results.levels[task])
+    return task, margin + level if margin + level > 0 else 0.0, level
 
 
-def _weakness(term: TestedTerm) -> tuple[float, float]:
-    return term.evidence, _strongest(term).log_wealth
+def _with_stand_ins(means: Floats) -> Floats:
+    """A mean whose values are all blank is taken to be the worst. That only suggests an answer, and shows nothing."""
+    is_unknown = np.isnan(means)
+    if not is_unknown.any():
+        return means
+    return np.where(is_unknown, np.nan_to_num(np.fmin.reduce(means, axis=(0, 1))), means)
 
 
-def _in_words(instance: Instance, bottleneck: Term, term: TestedTerm) -> str:
-    text = str(bottleneck)
-    if len(instance.tasks) > 1:
-        text = f"in task {bottleneck.task}, {text}"
-    if wait := _strongest(term).wait:
-        text += f", and the test of that waits: {wait}"
-    return text
+def _nearest_to_stopping(problem: Problem, data: Data, levels: Levels) -> tuple[Answers, TermResults]:
+    """Of answers that are equally near, the first, which is the exact one."""
+    inquiry, means = problem.inquiry, _with_stand_ins(data.means)
+    no_floors = np.full(len(means), -np.inf)
+    if inquiry.has_one_answer:
+        answers = inquiry.exact(means)
+        return answers, data.test(answers, levels, no_floors)
+
+    candidates: list[Sequence[Any]] = [inquiry.candidates(means, task) for task in range(len(means))]
+    rounds = inquiry.rounds(candidates)
+    answers, _ = next(rounds)
+    first = data.test(answers, levels, no_floors)
+    best, has_changed = first.margins.copy(), False
+    for others, is_new in rounds:
+        margins = data.test(others, levels, np.where(is_new, best, np.inf)).margins
+        is_nearer = is_new & (margins > best)
+        answers, best = np.where(is_nearer, others, answers), np.where(is_nearer, margins, best)
+        has_changed |= bool(is_nearer.any())
+    return answers, data.test(answers, levels, no_floors) if has_changed else first
+
+
+def could_be_wrong(problem: Problem, answers: Answers, extremes: tuple[Floats, Floats] | None) -> bool:
+    """Whether these answers are wrong at some means between the extremes that hidden values allow."""
+    if extremes is None:
+        return False
+    least, greatest = extremes
+    return any(
+        bool(term.rows) and all(row.could_hold(least[task], greatest[task]) for row in term.rows)
+        for task, answer in enumerate(answers.tolist())
+        for term in problem.inquiry.listed_terms(answer, task)
+    )

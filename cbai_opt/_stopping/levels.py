@@ -1,58 +1,103 @@
-"""How delta is shared among the tests of a proven stop. A test's *level* is ln(1 / its share of delta).
+"""How delta is shared among the tests of a stop. A test's *level* is ln(1 / its share of delta).
 
-The counting is proved in docs/stopping.md.
+docs/proofs.md counts the tests.
 """
 
 import math
 from typing import NamedTuple
 
-from .._instance import Instance
-from .._models.asymptotic import ASYMPTOTIC
-from .judge import row_level
+import numpy as np
 
-WHOLE_SHARE = 0.1  # Of delta, for the whole tests.
-_OVERTAKE_SHARE = 0.6  # Of the rest, under the better split, for the one overtake that the runner-up needs.
+from .._checks import Flags, Floats
+from .._compiled import compiled
+from .._errors import InputError
+from .._models.asymptotic import ASYMPTOTIC
+from .._models.marginals import OTHER
+from .._problem import Problem
+from .._records import record
+from .stopping_test import StoppingTest
+
 _FEWEST_ARMS, _MOST_ARMS, _MOST_LIMITS = 3, 30, 2  # For the better split.
 
 
+@record
 class Levels(NamedTuple):
-    """`pair` is for a row on two means. It is below `single` only under the better split."""
+    """What the log of each test's e-value has to exceed."""
 
-    single: float
-    pair: float
-    whole: float
-    tests_two_rivals: bool
+    single: float  # For one row.
+    pair: float  # For a row on two means that bets cover. It is below `single` only under the better split.
+    whole: float  # For all the rows of a term together.
+    bets_cost: float = 0.0  # A row that bets cover divides its share, which adds this to the level of its bets,
+    regret_cost: float = 0.0  # and this to that of its test by regret.
+    tests_two_rivals: bool = False
 
 
-def _suits_better_split(instance: Instance) -> bool:
+def is_bet_on(problem: Problem, test: StoppingTest) -> Flags:
+    """By metric: whether this test makes bets on it."""
+    return np.asarray((problem.model.kinds != OTHER) & (test.has_bets and problem.inquiry.counts_tests))
+
+
+def row_level(problem: Problem, delta: float) -> float:
+    """ln(tests / delta): the level of a row, where rows get all of delta."""
+    if problem.inquiry.test_counts is None:
+        raise InputError(
+            "These data are tested one inequality at a time, so the question must say how many there can be. "
+            "Give it `tests`."
+        )
+    return math.log(max(problem.inquiry.test_counts[0], 1)) - math.log(delta)
+
+
+def _suits_better_split(problem: Problem, test: StoppingTest) -> bool:
     """Each limit is paid for twice there, and each pair of rivals is tested, so neither may be many."""
-    arms = instance.available.sum(axis=1)
-    if not instance._is_star or instance._measures.is_tolerant or len(instance.constraints) > _MOST_LIMITS:
+    arms = problem.available.sum(axis=1)
+    if not problem.is_star or problem.measures.is_tolerant or len(problem.constraints) > _MOST_LIMITS:
         return False
-    if instance._inquiry.question._most_arms is not None:  # Its proof needs the best two arms to stay the same.
+    if problem.question._most_arms is not None:  # Its proof needs the best two arms to stay the same.
         return False
-    return bool(arms.min() >= _FEWEST_ARMS and arms.max() <= _MOST_ARMS)
+    return bool(arms.min() >= _FEWEST_ARMS and arms.max() <= _MOST_ARMS and is_bet_on(problem, test).all())
 
 
-def proven_levels(instance: Instance, delta: float, bets_on_all: bool) -> Levels:
-    """The levels for this question. `bets_on_all` says that bets cover every metric."""
-    inquiry, tasks, log_risk = instance._inquiry, len(instance.tasks), -math.log(delta)
-    if instance.model == ASYMPTOTIC:
-        level = row_level(inquiry, delta)
-        return Levels(level, level, math.inf, False)
+def proven_levels(problem: Problem, test: StoppingTest) -> Levels:
+    """They depend on the problem and the test alone, and never on the data or on their form."""
+    inquiry, tasks, log_risk = problem.inquiry, len(problem.tasks), -math.log(test.delta)
+    if problem.items is not None or problem.model.name == ASYMPTOTIC:  # A row has one test there, and a term none.
+        level = row_level(problem, test.delta)
+        return Levels(level, level, math.inf)
     if inquiry.test_counts is None:
         level = math.log(tasks) + log_risk
-        return Levels(level, level, level, False)
-    rows, terms = (max(count, 1) for count in inquiry.test_counts)
-    row_share = 1 - WHOLE_SHARE if inquiry.has_whole_tests else 1.0
-    if not (bets_on_all and _suits_better_split(instance)):
-        level = math.log(rows / row_share) + log_risk
-        return Levels(level, level, math.log(terms / WHOLE_SHARE) + log_risk, False)
+        return Levels(level, level, level)
 
-    others = rows + tasks * (len(instance.constraints) - 1)  # K - 2 + 2S in each task, in place of K - 1 + S.
-    return Levels(
-        single=math.log(others / (row_share * (1 - _OVERTAKE_SHARE))) + log_risk,
-        pair=math.log(tasks / (row_share * _OVERTAKE_SHARE)) + log_risk,
-        whole=math.log(2 * terms / WHOLE_SHARE) + log_risk,
-        tests_two_rivals=True,
-    )
+    rows, terms = (max(count, 1) for count in inquiry.test_counts)
+    row_share = 1 - test.whole_share if inquiry.has_whole_tests else 1.0
+    costs = (-math.log(test.bets_share), -math.log(1 - test.bets_share)) if test.has_bets else (0.0, 0.0)
+    if not _suits_better_split(problem, test):
+        level = math.log(rows / row_share) + log_risk
+        return Levels(level, level, math.log(terms / test.whole_share) + log_risk, *costs)
+    others = rows + tasks * (len(problem.constraints) - 1)  # K - 2 + 2S in each task, in place of K - 1 + S.
+    single = math.log(others / (row_share * (1 - test.overtake_share))) + log_risk
+    pair = math.log(tasks / (row_share * test.overtake_share)) + log_risk
+    return Levels(single, pair, math.log(2 * terms / test.whole_share) + log_risk, *costs, tests_two_rivals=True)
+
+
+@compiled
+def heuristic_level(samples: float, log_risk: float) -> float:
+    """ln((ln t + 1) / delta), after t samples."""
+    return math.log(math.log(max(samples, 1.0)) + 1) + log_risk
+
+
+def unproven_level(test: StoppingTest, counts: Floats) -> float:
+    """The threshold on the GLR statistic, after these counts."""
+    if not callable(test.unproven):
+        return float(heuristic_level(float(counts.sum()), -math.log(test.delta)))
+    level = test.unproven(counts, test.delta)
+    if not isinstance(level, int | float | np.number) or math.isnan(level):
+        raise InputError(f"The threshold function returned {level!r:.60}. Have it return one number.")
+    return float(level)
+
+
+def levels_of(problem: Problem, test: StoppingTest, counts: Floats) -> Levels:
+    """Those of any test, after these counts."""
+    if test.is_proven:
+        return proven_levels(problem, test)
+    level = unproven_level(test, counts)
+    return Levels(level, level, level)

@@ -1,1 +1,1 @@
-"""From any table of observations to checked columns, and to the instance that they estimate."""
+"""From any table to data: `opening` checks the options, and `reading` cleans the table and reduces it to a log."""

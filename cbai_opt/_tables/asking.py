@@ -1,5 +1,6 @@
 """The question that a table's options ask. It knows columns only by name, so it serves any model and any source."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
@@ -7,11 +8,13 @@ from typing import Any, NamedTuple, Self
 from numpy.typing import ArrayLike
 
 from .. import _checks as checks
+from .._checks import Floats
 from .._errors import InputError, choices, one_of
-from .._instance import Instance
 from .._metrics import Constraint, Maximize, Metric, Minimize, Objective
+from .._problem import Problem
 from .._questions.base import Question
 from .._questions.catalogue import CATALOGUE, question_named
+from .._report.notes import relative_limit
 from .columns import by_name
 from .names import arm_named
 from .options import QuestionOptions
@@ -32,7 +35,7 @@ class Asked:
     """A question about named columns.
 
     Make one with `of`. Then `spelled` gives it the table's own names and the tolerances, `among` finds its control,
-    `check_per_cents` sees the columns' least values, and `instance` puts it to a metric for each column.
+    and `problem` puts it to a metric for each column.
     """
 
     find: str
@@ -47,32 +50,40 @@ class Asked:
     @classmethod
     def of(cls, options: QuestionOptions) -> Self:
         """What the options ask, checked as far as that can be done without the table."""
-        find = one_of(options.find, CATALOGUE, "find")
-        goals = [Goal(str(column), True) for column in listed(options.maximize)]
-        goals += [Goal(str(column), False) for column in listed(options.minimize)]
+        find = one_of(options.get("find", "best"), CATALOGUE, "find")
+        goals = [Goal(str(column), True) for column in listed(options.get("maximize"))]
+        goals += [Goal(str(column), False) for column in listed(options.get("minimize"))]
         if find == "best" and len(goals) != 1:
             other = "'pareto' for several objectives" if goals else "'feasible' or 'any' for no objective"
             raise InputError(
                 f"Name the objective's column with exactly one of maximize and minimize, or set find to {other}."
             )
-        texts = listed(options.subject_to)
+        texts = listed(options.get("subject_to"))
         checks.within_limit("constraints", len(texts) + len(goals) - 1)
         statements = [parse_statement(text) for text in texts]
-        if options.margin is not None:
+        if options.get("margin") is not None:
             if len(goals) != 1:
                 raise InputError(
                     f"A margin is on the one objective, and this question has {len(goals)}. "
                     'Write it as a limit, as in "bought >= control + 0.005".'
                 )
-            statements.append(margin_statement(options.margin, goals[0].column, goals[0].maximizes))
+            statements.append(margin_statement(options.get("margin"), goals[0].column, goals[0].maximizes))
         for statement in statements:
-            if statement.times is not None and options.control is None:
+            if statement.times is not None and options.get("control") is None:
                 raise InputError(
                     f"{statement.source} is relative to the control, and no arm is named as that. "
                     "Name it with --control ARM (control= in Python)."
                 )
-        control = None if options.control is None else str(options.control)
-        asked = cls(find, options.count, options.within, tuple(goals), tuple(statements), control, options.split)
+        control = None if options.get("control") is None else str(options.get("control"))
+        asked = cls(
+            find,
+            options.get("count"),
+            options.get("within"),
+            tuple(goals),
+            tuple(statements),
+            control,
+            options.get("split"),
+        )
         asked._question_on({column: Metric() for column in asked.columns})
         if not asked.columns:
             raise InputError(f'find is {find!r}, which needs a limit. Give one, as in --subject-to "cost <= 0.5".')
@@ -87,6 +98,16 @@ class Asked:
     def averaged(self) -> list[str]:
         """The columns whose mean, and not only a quantile, is in the question."""
         return self._columns_with([statement for statement in self.statements if statement.level is None])
+
+    @property
+    def compared(self) -> list[str]:
+        """The columns on which arms are compared, and which do not only have a fixed limit."""
+        return self._columns_with([statement for statement in self.statements if statement.times is not None])
+
+    @property
+    def per_cents(self) -> dict[str, str]:
+        """By column: a limit, as it was written, that takes a per cent of its mean."""
+        return {each.column: each.source for each in reversed(self.statements) if each.has_per_cent}
 
     def _columns_with(self, statements: Sequence[Statement]) -> list[str]:
         return list(dict.fromkeys([goal.column for goal in self.goals] + [each.column for each in statements]))
@@ -126,16 +147,6 @@ class Asked:
             raise InputError(f"The control is {self.control!r}, which is not in {place}. {choices(self.control, arms)}")
         return replace(self, control=control)
 
-    def check_per_cents(self, least: Mapping[str, float]) -> None:
-        """Refuse a per cent of a column that may be negative. `least` is the least value that each is known to take."""
-        for statement in self.statements:
-            if statement.has_per_cent and least.get(statement.column, 0.0) < 0:
-                raise InputError(
-                    f"{statement.source} is a per cent of the control's mean, but {statement.column} goes down to "
-                    f"{least[statement.column]:g}, and a per cent of a negative mean points the other way. "
-                    f"Give an amount in the units of {statement.column}, without the % sign."
-                )
-
     def _question_on(self, metrics: Mapping[str, Metric]) -> Question | Objective:
         objectives = []
         for goal in self.goals:
@@ -154,48 +165,43 @@ class Asked:
         constraint = subject._bounded(limit, statement.at_most).with_tolerance(statement.tolerance)
         return replace(constraint, strict=statement.is_margin)
 
-    def instance(
+    def problem(
         self,
         metrics: Mapping[str, Metric],
         arms: Sequence[str],
         tasks: Sequence[str] | None = None,
         available: ArrayLike | None = None,
-    ) -> Instance:
+    ) -> Problem:
         """The question, put to a metric for each of its columns, and sampled per arm."""
         constraints = [self._constraint_on(metrics[each.column], each) for each in self.statements]
-        question = self._question_on(metrics)
-        instance = Instance(question, constraints, sampling="per-arm", available=available, arms=arms, tasks=tasks)
+        design = {"sampling": "per-arm", "available": available, "arms": arms, "tasks": tasks}
+        problem = Problem.of(self._question_on(metrics), constraints, **design)
         if self.control is not None:
-            instance._name_control(self.control)
+            problem = problem.with_control(self.control)
         if self.most_arms is not None:
             if len(arms) > self.most_arms:
                 raise InputError(
                     f"--arms is {self.most_arms:,}, but the log has {len(arms):,} arms, and the looks so far did not "
                     "pay for them. Leave out the extra arms, or begin a new test with a greater number."
                 )
-            instance._amend_question(_most_arms=self.most_arms)
-        if self.split is not None:
-            instance._split, instance._unserved = planned_split(self.split, instance.arms, instance.available)
-        return instance
+            problem = problem.with_most_arms(self.most_arms)
+        if self.split is None:
+            return problem
+        return replace(problem, split=planned_split(self.split, problem.arms, problem.available))
 
-    def limits_in_numbers(self, control_means: Mapping[str, float]) -> list[str]:
-        """A sentence for each relative limit. `control_means` holds those columns that have one present mean."""
-        sentences = []
-        for statement in self.statements:
-            if statement.times is None:
-                continue
-            limit = f'the mean of "{self.control}"'
-            if statement.times != 1:
-                limit = f"{statement.times:.10g} times {limit}"
-            if statement.limit:
-                limit += f" {'plus' if statement.limit > 0 else 'minus'} {abs(statement.limit):.10g}"
-            if statement.column in control_means:
-                limit += f", which is now {statement.times * control_means[statement.column] + statement.limit:.5g}"
-            side = "of at most" if statement.at_most else "of at least"
-            if statement.is_margin:
-                side = "below" if statement.at_most else "above"
-            sentences.append(f"{statement.source} asks for a mean {statement.column} {side} {limit}.")
-        return sentences
+    def limits_in_numbers(self, problem: Problem, means: Floats) -> list[str]:
+        """A note on each relative limit, at these oriented means."""
+        found = []
+        for each in self.statements:
+            if each.times is not None:
+                metric, control = problem.metrics.index(each.column), problem.arms.index(str(self.control))
+                now = float(means[0, control, metric] * problem.measures.signs[metric]) + 0.0
+                side = ("<" if each.at_most else ">") + ("" if each.is_margin else "=")
+                known = None if len(means) > 1 or math.isnan(now) else now
+                found.append(
+                    relative_limit(each.source, each.column, side, str(self.control), each.times, each.limit, known)
+                )
+        return found
 
 
 def listed(given: Any) -> list[Any]:

@@ -1,31 +1,13 @@
 """A metric as a user writes it: a column, a ratio of sums such as clicks/views, sum(spend) or per_row(spend)."""
 
 import re
-from typing import NamedTuple
 
 from .names import find_column, without_per_row
 from .readers.source import Source
+from .schema import Formula
 
 _TOTAL = re.compile(r"\s*sum\s*\((.*)\)\s*", re.IGNORECASE | re.DOTALL)
 _QUOTES = " `'\""
-
-
-class Formula(NamedTuple):
-    """A metric in terms of the table's columns, as the table spells them."""
-
-    column: str
-    denominator: str | None = None
-    is_total: bool = False
-
-    @property
-    def name(self) -> str:
-        if self.denominator is not None:
-            return f"{self.column}/{self.denominator}"
-        return f"sum({self.column})" if self.is_total else self.column
-
-    @property
-    def columns(self) -> list[str]:
-        return [self.column] if self.denominator is None else [self.column, self.denominator]
 
 
 def spelling_of(name: str, source: Source) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 from .._errors import InputError, choices
 
 MOST_TITLE_LINES = 49
+KEY_SEPARATOR = " / "  # Between the parts of a label that several columns make.
 UNCAPPED = " (uncapped)"  # After a column's name: that column as its percentile reads it, which no cap applies to.
 # A whole number that was stored as a float. Three zeros are left alone, since 1.000 may be a thousand.
 WHOLE_FLOAT = r"^(-?[0-9]+)\.(?:0{1,2}|0{4,})$"

@@ -8,7 +8,7 @@ import numpy as np
 from .. import _checks as checks
 from .._checks import Flags, Floats, Integers
 from .._compiled import implement
-from .._layout import Layout
+from .._layout import Layout, place_of
 from .._records import record
 from . import interface
 from .interface import NO_HUB, TIE, Polyhedron
@@ -33,8 +33,27 @@ class Row(NamedTuple):
         gap = self.gap(means)
         return gap < 0 or (gap == 0 and not self.strict)
 
+    def could_hold(self, least: Floats, greatest: Floats) -> bool:
+        """Whether it holds at some means [arm, metric] between these."""
+        means = least.copy()
+        for arm, metric, coefficient in self.entries:
+            if coefficient > 0:
+                means[arm, metric] = greatest[arm, metric]
+        return self.holds(means)
+
 
 Rows = tuple[Row, ...]  # One term.
+
+
+def rows_of(term: Polyhedron, layout: Layout) -> Rows:
+    """The rows of a term that has been loaded."""
+    count, size = term.shape.tolist()
+    places = [place_of(layout, spot)[1:] for spot in term.spots[:size].tolist()]
+    rows = []
+    for row, coefficients in enumerate(term.matrix[:count, :size].tolist()):
+        entries = sorted((*place, weight) for place, weight in zip(places, coefficients, strict=True) if weight)
+        rows.append(Row(tuple(entries), float(term.bounds[row]), bool(term.strict[row])))
+    return tuple(rows)
 
 
 @record

@@ -50,7 +50,7 @@ class FamilyMetric(Metric):
         return IndependentModel
 
     def _chance_below(self, mean: Floats, constraint: Constraint) -> Floats:
-        """The mean of `constraint.is_below`."""
+        """The mean of `constraint.event`."""
         raise NotImplementedError
 
     def _chance_slopes(self, mean: Floats, constraint: Constraint) -> tuple[Floats | float, Floats | float]:
@@ -118,7 +118,7 @@ class Bernoulli(FamilyMetric):
     family, keyword, domain = families.BERNOULLI, "bernoulli", (0.0, 1.0)
 
     def _chance_below(self, mean: Floats, constraint: Constraint) -> Floats:
-        zero, one = constraint.is_below(np.array([0.0, 1.0]))
+        zero, one = constraint.event.holds(np.array([0.0, 1.0])).astype(float)
         return zero - (zero - one) * mean
 
     def _admits(self, values: Floats) -> tuple[Flags, str]:

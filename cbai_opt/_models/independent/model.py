@@ -9,12 +9,13 @@ import numpy as np
 
 from ..._checks import Flags, Floats, Integers
 from ..._errors import InputError
+from ..._guarantee import Assumes, Assumption, Lacks, Obstacle, assume
 from ..._layout import Layout
 from ..._measures import Measures
 from ..._terms.interface import Terms
 from ..._terms.rows import RowTerms
 from ..._terms.star import StarTerms
-from ..base import Model
+from ..base import FEWEST_ROWS_FOR_A_SPREAD, Model
 from ..marginals import COIN, NORMAL, OTHER, Marginals
 from . import families
 from . import rows as _registered  # noqa: F401
@@ -22,8 +23,6 @@ from .kernel import IndependentKernel
 from .metrics import Chance, FamilyMetric
 from .own import Family
 from .own_checks import has_log_concave_variance
-
-_FEWEST_ROWS_FOR_AN_SD = 10
 
 
 def _has_closed_form(matrix: Floats, bounds: Floats, spots: Integers, metric: int, metrics: int) -> bool:
@@ -186,26 +185,25 @@ class IndependentModel(Model):
 
         return conic
 
-    def assumptions(self) -> list[str]:
-        unproven = [
-            f"the mean of many {own._title} samples is as good as Gaussian: no proof covers a family of your own"
-            for own in self._own.values()
-        ]
-        return unproven + [
-            f"{name} is {metric._title}"
-            + (f" with the stated {metric.parameter_name}" if metric.parameter_name else "")
-            for index, (name, metric) in enumerate(zip(self.measures.names, self.metrics, strict=True))
-            if index not in self.measures.quantiles
-        ]
+    def assumptions(self) -> list[Assumption]:
+        listed = [assume(Assumes.OWN_FAMILY_IS_GAUSSIAN, own._title) for own in self._own.values()]
+        for index, (name, metric) in enumerate(zip(self.measures.names, self.metrics, strict=True)):
+            if index in self.measures.quantiles:
+                continue
+            if metric.parameter_name:
+                listed.append(assume(Assumes.FAMILY_WITH_PARAMETER, name, metric._title, metric.parameter_name))
+            else:
+                listed.append(assume(Assumes.FAMILY, name, metric._title))
+        return listed
 
     def admits(self, metric: int, values: Floats) -> tuple[Flags, str]:
         return self.metrics[metric]._admits(values)
 
-    def obstacles(self, kernel: IndependentKernel, counts: Floats) -> list[str]:
+    def obstacles(self, kernel: IndependentKernel, counts: Floats) -> list[Obstacle]:
         fewest = counts.reshape(*self.shape[:2], -1)[self.layout.available].min()
         has_estimated_sd = any(metric.estimated and metric.parameter_name for metric in self.metrics)
-        if has_estimated_sd and fewest < _FEWEST_ROWS_FOR_AN_SD:
-            return [f"an sd taken from data is not trusted until each arm has {_FEWEST_ROWS_FOR_AN_SD} rows"]
+        if has_estimated_sd and fewest < FEWEST_ROWS_FOR_A_SPREAD:
+            return [Obstacle(Lacks.ROWS_FOR_AN_SD, rows=FEWEST_ROWS_FOR_A_SPREAD)]
         return []
 
     def known_ends(self) -> Floats:

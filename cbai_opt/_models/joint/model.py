@@ -13,18 +13,18 @@ from numpy.typing import ArrayLike
 from ... import _checks as checks
 from ..._checks import Floats, Integers
 from ..._errors import InputError
+from ..._guarantee import Assumes, Assumption, Lacks, Obstacle, assume
 from ..._layout import Layout
 from ..._measures import Measures
 from ..._terms.interface import Terms
 from ..._terms.rows import RowTerms
-from ..base import Component, MetricVector, Model
+from ..base import FEWEST_ROWS_FOR_A_SPREAD, Component, MetricVector, Model
 from ..marginals import NORMAL, OTHER, Marginals
 from . import rows as _registered  # noqa: F401
 from .kernel import UNINFORMATIVE_VARIANCE, JointKernel, cost
 from .path import NO_VARIANCE, new_path
 
 KNOWN, UNKNOWN = "gaussian-known-covariance", "gaussian-unknown-covariance"
-_FEWEST_ROWS_FOR_A_COVARIANCE = 10
 
 
 def _correlations(covariance: Floats) -> tuple[Floats, Floats]:
@@ -192,22 +192,20 @@ class JointModel(Model):
     def _cones_of_a_star(self) -> int:
         return super()._cones_of_a_star() * (self.shape[2] if self.known else 30)  # Cuts take many rounds.
 
-    def assumptions(self) -> list[str]:
-        stated = "some covariance" if self.learns_covariance else "the stated covariance"
-        return [f"each arm's metrics are jointly Gaussian, with {stated}"]
+    def assumptions(self) -> list[Assumption]:
+        return [assume(Assumes.JOINTLY_GAUSSIAN if self.learns_covariance else Assumes.STATED_COVARIANCE)]
 
-    def obstacles(self, kernel: JointKernel, counts: Floats) -> list[str]:
+    def obstacles(self, kernel: JointKernel, counts: Floats) -> list[Obstacle]:
         available = self.layout.available
         fewest = counts.reshape(available.shape)[available].min()
         if not any(metric.estimated for metric in self.measures.metrics):
             return []
-        if fewest < _FEWEST_ROWS_FOR_A_COVARIANCE:
-            return [f"a covariance taken from data needs {_FEWEST_ROWS_FOR_A_COVARIANCE} rows of each arm"]
+        if fewest < FEWEST_ROWS_FOR_A_SPREAD:
+            return [Obstacle(Lacks.ROWS_FOR_A_COVARIANCE, rows=FEWEST_ROWS_FOR_A_SPREAD)]
         if self.learns_covariance:
             return []
         variances = np.diagonal(kernel.covariances, axis1=2, axis2=3)[available]
-        constant = [self.measures.names[metric] for metric in np.flatnonzero((variances == 0).any(axis=0))]
-        return [f"{name} has not varied in some arm, so use the nonparametric model" for name in constant]
+        return [Obstacle(Lacks.VARIATION, metric) for metric in np.flatnonzero((variances == 0).any(axis=0)).tolist()]
 
     def stated_variances(self, means: Floats) -> Floats:
         return np.full(self.shape, np.inf) if self.learns_covariance else super().stated_variances(means)

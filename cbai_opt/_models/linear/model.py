@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from ... import _checks as checks
 from ..._checks import Floats, Integers
 from ..._errors import InputError
+from ..._guarantee import Assumes, Assumption, assume
 from ..._layout import Layout
 from ..._measures import Measures
 from ..._metrics import Metric
@@ -208,8 +209,8 @@ class _LinearModel(Model):
         _, rows, dimensions = self.features.shape
         return int(np.prod(self.shape)) * rows * (1 + dimensions // 4) * (1 + self.couples_tasks)
 
-    def assumptions(self) -> list[str]:
-        return ["every mean is linear in the stated features", "the noise is Gaussian, with the stated sd"]
+    def assumptions(self) -> list[Assumption]:
+        return [assume(Assumes.LINEAR_MEANS), assume(Assumes.GAUSSIAN_NOISE)]
 
     def content(self, with_means: bool) -> tuple[dict[str, Any], list[dict[str, Any]]]:
         each = []

@@ -12,6 +12,7 @@ import numpy as np
 from ... import _checks as checks
 from ..._checks import Flags, Floats, Integers
 from ..._errors import CbaiError, InputError
+from ..._guarantee import Assumes, Assumption, Lacks, Obstacle, assume
 from ..._layout import Layout
 from ..._measures import Measures
 from ..._metrics import Constraint
@@ -238,16 +239,15 @@ class BoxModel(Model):
     def _cones_of_a_star(self) -> int:
         return 6 * len(self.weights)  # Each point of the leader counts for every challenger, in a slow cone.
 
-    def assumptions(self) -> list[str]:
-        sentences = []
-        for metric, (low, high) in enumerate(self.ranges):
-            if metric in self.measures.quantiles:
-                continue
-            sentence = f"{self.measures.names[metric]} lies between {low:g} and {high:g}"
-            if self.measures.metrics[metric].estimated:
-                sentence += " (a range taken from the data)"
-            sentences.append(sentence)
-        return sentences
+    def assumptions(self) -> list[Assumption]:
+        measures = self.measures
+        return [
+            assume(Assumes.IN_OBSERVED_RANGE if metric.estimated else Assumes.IN_RANGE, name, *ends)
+            for position, (name, metric, ends) in enumerate(
+                zip(measures.names, measures.metrics, self.ranges, strict=True)
+            )
+            if position not in measures.quantiles
+        ]
 
     def marginals(self, kernel: BoxKernel) -> Marginals:
         return Marginals(
@@ -278,18 +278,14 @@ class BoxModel(Model):
                 found.append((metric, limit))
         return found
 
-    def obstacles(self, kernel: BoxKernel, counts: Floats) -> list[str]:
-        measures, names = self.measures, self.measures.names
+    def obstacles(self, kernel: BoxKernel, counts: Floats) -> list[Obstacle]:
+        measures = self.measures
         unsafe = dict.fromkeys(metric for metric, _ in self.settled(kernel.bottom, kernel.top))
         # A comparison of two arms that no values in the observed range could turn is settled in the same way.
         for metric, reach in enumerate(measures.comparison_offsets()):
             if measures.metrics[metric].estimated and kernel.top[metric] - kernel.bottom[metric] <= reach:
                 unsafe[metric] = None
-        return [
-            f"the values of {names[metric]} seen so far cannot show how far it may go: "
-            f"state its range with {measures.range_options([metric])}"
-            for metric in unsafe
-        ]
+        return [Obstacle(Lacks.RANGE, metric) for metric in unsafe]
 
     def content(self, with_means: bool) -> tuple[dict[str, Any], list[dict[str, Any]]]:
         def listed(blocks: list[list[Floats]], column: Any = ...) -> list[Any]:

@@ -2,24 +2,31 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ... import _checks as checks
+from ..._design import SharedItems
+from ..._display import figure
 from ..._errors import InputError
+from ..._guarantee import Assumes, assume
 from ..._questions.base import Question
+from ..._report import holdups
 from ..._sampling.race import Race
-from ..._shared_items.design import instance_on
-from ..._shared_items.grid import Grid
-from ..._shared_items.ranges import oriented_ends
-from ..._tables.columns import Column, by_name, stated_ends
-from ..._tables.items.spans import span_of
+from ..._stopping.data.interface import Caveats
+from ..._stopping.stopping_test import StoppingTest
+from ..._tables.columns import by_name, stated_range
+from ..._tables.estimators.items import item_metrics
 from ..._tables.options import QuestionOptions
-from .asking import asking_of
-from .evaluation import Evaluation, evaluation_of
-from .log import OWN_KEYS, Log
+from ..._tables.schema import Column
+from ..look import Look
+from ..status import NEXT_BATCH, Spending, Status, status_of
+from .asking import Asking, asking_of
+from .journal import OWN_KEYS, Journal
 from .names import by_their_names
 from .results import Results
 from .runner import Runner
@@ -48,7 +55,7 @@ def evaluate(
     version: str | int | None = None,
     n_jobs: int = 1,
     seed: int = 0,
-) -> Evaluation:
+) -> Status:
     """Run arms on the same items, each only while it can still change the answer.
 
     No pair of an arm and an item is run twice. An exception in `run`, or a result that cannot be used, ends the
@@ -112,35 +119,47 @@ def evaluate(
         tolerances=tolerances,
     )
     asking = asking_of(find, options, list(named_arms))
-    columns = _columns(asking.columns, cost, ranges)
-    asking.check_per_cents(
-        {column.name: column.low for column in columns if column.low is not None and column.low > -np.inf}
-    )
-    spans = [span_of(column, np.zeros(0)) for column in columns]
-    instance = instance_on(asking.instance, spans)
-    checks.within_limit("results (arms x items x metrics)", len(named_arms) * len(named_items) * len(instance.metrics))
+    columns = _columns(asking, cost, ranges)
+    problem = asking.problem(item_metrics({name: column.range for name, column in columns.items()}))
+    problem = replace(problem, items=SharedItems(total=None if generalize else len(named_items)))
+    checks.within_limit("results (arms x items x metrics)", len(named_arms) * len(named_items) * len(problem.metrics))
 
     # Sorting first makes the order, and so the log, the same however the items were listed.
     names = sorted(named_items)
     ordered = {names[index]: named_items[names[index]] for index in np.random.default_rng(seed).permutation(len(names))}
-    total = None if generalize else len(names)
-    grids = [Grid.empty(len(named_arms), len(instance.metrics))]
-    race = Race(instance, grids, oriented_ends(instance._measures, spans), total, delta, len(names))
-    results = Results(race, columns, cost, asking.check_per_cents)
-    record = Log(None if log is None else Path(log).expanduser(), named_arms, named_items, seed, version)
-    with record.held():
-        Runner(run, named_arms, ordered, results, record, budget).finish(n_jobs)
-        # The instance that is shown knows what the results have said of the ranges.
-        return evaluation_of(instance_on(asking.instance, results.spans), results, budget)
+    results, test = Results(problem, delta, columns, cost), StoppingTest(delta)
+    journal = Journal(None if log is None else Path(log).expanduser(), named_arms, named_items, seed, version)
+    with journal.held():
+        runner = Runner(run, named_arms, ordered, results, journal, test, budget)
+        runner.finish(n_jobs)
+        return _status_after(runner.race(), results, test, budget)
 
 
-def _columns(asked: Sequence[str], cost: str | None, ranges: Mapping[str, Any] | None) -> list[Column]:
+def _status_after(race: Race, results: Results, test: StoppingTest, budget: float) -> Status:
+    data, found = results.data, []
+    if race.needs:
+        found.append(holdups.budget_is_spent(figure(budget)))
+    elif not race.ruling.passed and data.total is None:
+        found.append(holdups.ITEMS_RAN_OUT)
+    caveats = Caveats(found, assumptions=[assume(Assumes.NO_ARM_IS_ADDED_TO_THE_LOG)])
+    spending = Spending(results.evaluations, results.from_log, results.spent, results.cost)
+    look = Look(data.problem, test, data, race.ruling, caveats)
+    return status_of(look, partial(race.next_batch, NEXT_BATCH), spending=spending)
+
+
+def _columns(asking: Asking, cost: str | None, ranges: Mapping[str, Any] | None) -> dict[str, Column]:
     """The metrics that each result must have, with their stated ranges."""
     if cost is not None and not isinstance(cost, str):
         raise InputError(f'cost is {cost!r:.60}. Give the name of a metric that run returns, as in cost="dollars".')
-    names = list(asked) if cost is None or cost in asked else [*asked, cost]
+    names = list(dict.fromkeys([*asking.columns, *filter(None, [cost])]))
     reserved = [name for name in names if name in OWN_KEYS]
     if reserved:
         raise InputError(f"A metric is called {reserved[0]!r}, which the log uses for itself. Give it another name.")
     stated = by_name(ranges, names, "ranges")
-    return [Column(name, *stated_ends(name, stated.get(name), None)) for name in names]
+    per_cents = {} if asking.asked is None else asking.asked.per_cents
+    columns = {
+        name: Column(stated_range(name, stated.get(name), None), per_cent_in=per_cents.get(name)) for name in names
+    }
+    for name, column in columns.items():
+        column.check_sign(name, column.range.ends[0])
+    return columns

@@ -1,7 +1,8 @@
-"""What the calls have returned: checked, added up, and handed to the race in the order of the items."""
+"""What the calls have returned: checked, added up, and put in the order of the items."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,30 +10,26 @@ import numpy as np
 from ... import _checks as checks
 from ..._checks import Floats
 from ..._errors import InputError, choices
-from ..._sampling.race import Race
-from ..._shared_items.ranges import Span, oriented_ends
-from ..._tables.columns import Column
-from ..._tables.items.spans import span_of
+from ..._problem import Problem
+from ..._stopping.data.items.item_grid import ItemGrid
+from ..._tables.schema import Column
 
 Numbers = dict[str, float]  # A checked result, by column. A bool stays one.
 
 
-def _checked_value(result: Mapping[str, Any], column: Column) -> float:
+def _checked_value(result: Mapping[str, Any], name: str, column: Column) -> float:
     """A result's value of one column: a finite number within its range, or a bool."""
-    name = column.name
     if name not in result:
         known = choices(name, map(str, result)) if result else ""
         raise InputError(f"the result has no {name!r}. Return it, or name another metric. {known}".strip())
     value = result[name]
-    if isinstance(value, bool | np.bool_):
-        number: float = bool(value)
-    else:
-        number = _as_float(value)
+    number: float = bool(value) if isinstance(value, bool | np.bool_) else _as_float(value)
     if not abs(number) <= checks.LARGEST_MAGNITUDE:
         raise InputError(f"{name} is {value!r:.60}. Return a finite number: a failure needs a score too, such as 0.")
-    low, high = column.stated_ends
+    low, high = column.range.stated_ends
     if not low <= number <= high:
         raise InputError(f"{name} is {number:.10g}, outside its range of {low:g} to {high:g}. Widen it, or mend run.")
+    column.check_sign(name, number)
     return number
 
 
@@ -50,72 +47,73 @@ class Results:
     """A result counts only once the arm has all the items before it. So a call that returns early changes nothing.
 
     Args:
-        race: It has one task, and an empty grid.
+        problem: It has one task, and shared items.
+        delta: The chance of a wrong answer that is allowed.
         columns: Those of the question, and that of the cost.
         cost: The column that says what a call cost, if there is one.
-        check_signs: It refuses a negative value that the question cannot bear.
     """
 
-    def __init__(
-        self, race: Race, columns: Sequence[Column], cost: str | None, check_signs: Callable[[Numbers], None]
-    ) -> None:
-        self.race = race
-        self.columns = columns
-        self.cost = cost
-        self._check_signs = check_signs
-        self.counts = np.zeros(len(race.instance.arms), np.int64)  # By arm, with those that wait.
-        self.spent = 0.0
-        self.from_log = 0  # Of the evaluations.
+    def __init__(self, problem: Problem, delta: float, columns: Mapping[str, Column], cost: str | None) -> None:
+        self._delta, self._columns, self.cost = delta, columns, cost
+        # Each is taken for a Boolean until it has held a number.
+        self._ranges = {name: replace(column.range, is_boolean=True) for name, column in columns.items()}
+        self.data = ItemGrid(self._with_ranges(problem), delta)
+        self.evaluations = self.from_log = 0
+        self.spent: float = 0
         self._early: dict[tuple[int, int], Floats] = {}
-        self._kinds: dict[str, set[float]] = {column.name: set() for column in columns}
-        self._numeric: set[str] = set()  # The columns that have held more than Booleans.
 
-    @property
-    def evaluations(self) -> int:
-        return int(self.counts.sum())
+    def _with_ranges(self, problem: Problem) -> Problem:
+        quantiles, named = problem.measures.quantiles, enumerate(zip(problem.metrics, problem.ranges, strict=True))
+        return replace(
+            problem, ranges=tuple(own if metric in quantiles else self._ranges[name] for metric, (name, own) in named)
+        )
 
     def checked(self, result: Any) -> Numbers:
         """The values that the question reads. This changes nothing, so any thread may call it."""
         if not isinstance(result, Mapping):
-            raise InputError(f"the result is {result!r:.60}. Return a dict, as in {{{self.columns[0].name!r}: 0.8}}.")
-        numbers = {column.name: _checked_value(result, column) for column in self.columns}
+            raise InputError(
+                f"the result is {result!r:.60}. Return a dict, as in {{{next(iter(self._columns))!r}: 0.8}}."
+            )
+        numbers = {name: _checked_value(result, name, column) for name, column in self._columns.items()}
         if self.cost is not None and numbers[self.cost] < 0:
             raise InputError(f"{self.cost} is {numbers[self.cost]:g}. Return a cost of 0 or more.")
-        self._check_signs(numbers)
         return numbers
 
     def has(self, arm: int, position: int) -> bool:
-        return position < self.race.grids[0].counts[arm] or (arm, position) in self._early
+        return position < self.data.grids[0].counts[arm] or (arm, position) in self._early
 
-    def add(self, arm: int, position: int, numbers: Numbers) -> None:
-        grid, measures = self.race.grids[0], self.race.instance._measures
-        self.counts[arm] += 1
+    def tell(self, arm: int, position: int, numbers: Numbers) -> None:
+        self.evaluations += 1
         self.spent += 1 if self.cost is None else numbers[self.cost]
-        self._note_values(numbers)
+        self._note_kinds(numbers)
+        done, measures = self.data.grids[0].counts, self.data.problem.measures
         self._early[arm, position] = measures.orient(np.array([[numbers[name] for name in measures.names]], float))
-        while (arm, int(grid.counts[arm])) in self._early:
-            grid.append(arm, self._early.pop((arm, int(grid.counts[arm]))))
+        while (arm, int(done[arm])) in self._early:
+            self.data.append(0, arm, self._early.pop((arm, int(done[arm]))))
 
-    def _note_values(self, numbers: Numbers) -> None:
-        """A range depends only on whether a column has held 0, 1 or anything else, and on their types."""
-        is_news = False
+    def _note_kinds(self, numbers: Numbers) -> None:
+        """The tests depend only on whether a column has held numbers, and its remedies on whether those are 0 and 1."""
+        changed = {}
         for name, value in numbers.items():
-            kind = float(value) if value in (0, 1) else 0.5
-            if kind not in self._kinds[name] or not (isinstance(value, bool) or name in self._numeric):
-                is_news = True
-            self._kinds[name].add(kind)
-            if not isinstance(value, bool):
-                self._numeric.add(name)
-        if is_news:
+            own, is_boolean = self._ranges[name], isinstance(value, bool)
+            if not own.has_values or own.is_boolean > is_boolean or own.is_binary > (value in (0, 1)):
+                changed[name] = replace(
+                    own.having_seen(np.array([value], float)), is_boolean=own.is_boolean and is_boolean
+                )
+        if changed:
+            self._ranges |= changed
             self._check_ranges(numbers)
-            self.race.set_ends(oriented_ends(self.race.instance._measures, self.spans))
+            # Other ranges make other bets, so every test begins again.
+            self.data = ItemGrid(self._with_ranges(self.data.problem), self._delta, self.data.grids)
 
     def _check_ranges(self, numbers: Numbers) -> None:
         """On a benchmark, numbers with no range would cost the full grid, and that must not come as a surprise."""
-        measures = self.race.instance._measures
+        measures = self.data.problem.measures
         averaged = {name for metric, name in enumerate(measures.names) if metric not in measures.quantiles}
-        lacking = [c.name for c in self.columns if c.name in averaged & self._numeric and c.low is None]
-        if lacking and self.race.total is not None:
+        lacking = [
+            name for name, own in self._ranges.items() if name in averaged and not own.is_boolean and own.low is None
+        ]
+        if lacking and self.data.total is not None:
             name, value = lacking[0], numbers[lacking[0]]
             ranges = ", ".join(
                 f"{each!r}: {'(0, 1)' if numbers[each] in (0, 1) else '(LOW, HIGH)'}" for each in lacking
@@ -125,11 +123,3 @@ class Results:
                 f"every item. Give ranges={{{ranges}}} if that holds every value, or return True and False. To pay "
                 "for the full grid, give (-math.inf, math.inf)."
             )
-
-    @property
-    def spans(self) -> list[Span]:
-        spans = []
-        for column in self.columns:
-            typed = Column(column.name, column.low, column.high, boolean=column.name not in self._numeric)
-            spans.append(span_of(typed, np.array(list(self._kinds[column.name]))))
-        return spans

@@ -1,4 +1,4 @@
-"""The loop of an evaluation: look, choose, call, and record."""
+"""The loop of an evaluation: ask the race, call, and tell the results."""
 
 from collections import deque
 from collections.abc import Callable, Mapping
@@ -6,12 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from ..._display import figure
 from ..._errors import InputError
+from ..._report import status as say
 from ..._report.arms import answers_in_words
-from ..paired.words import LEADING, NEEDED, standings_of
+from ..._report.standings import LEADING, NEEDED
+from ..._sampling.race import Race
+from ..._stopping.standings import standings_of
+from ..._stopping.stopping_test import StoppingTest
 from .calls import Calls, Pair
-from .log import Log
+from .journal import Journal
 from .progress import Progress
 from .results import Numbers, Results
 
@@ -27,6 +30,7 @@ class Runner:
         items: Likewise, in their random order.
         results: What has come in.
         log: Where it is kept.
+        test: When to stop.
         budget: In the units of `results.spent`.
     """
 
@@ -36,14 +40,16 @@ class Runner:
         arms: Mapping[str, Any],
         items: Mapping[str, Any],
         results: Results,
-        log: Log,
+        log: Journal,
+        test: StoppingTest,
         budget: float,
     ) -> None:
         self._run = run
         self._arms = list(arms.items())
         self._items = list(items.items())
         self._results = results
-        self._race = results.race
+        self._race: Race | None = None
+        self._test = test
         self._log = log
         self._budget = budget
 
@@ -51,7 +57,7 @@ class Runner:
         """Go on from the log, until the answer is known, the budget is spent, or nothing is left to run."""
         self._resume()
         with Calls(self._call, n_jobs) as calls, Progress(self._in_words) as progress:
-            self._race_with(calls, progress)
+            self._ask_call_and_tell(calls, progress)
 
     def _resume(self) -> None:
         """Take in the log. Arms that this call lacks are passed over, and a rejected result gets another chance."""
@@ -71,23 +77,25 @@ class Runner:
                 raise InputError(f"{place}: {error} Remove that line to run it again.") from None
             if entry.was_rejected:  # So that `decide` reads it too.
                 self._log.append(entry.arm, entry.item, positions[entry.item], {**entry.result, **numbers})
-            self._results.add(arms[entry.arm], positions[entry.item], numbers)
+            self._results.tell(arms[entry.arm], positions[entry.item], numbers)
             self._results.from_log += 1
 
-    def _race_with(self, calls: Calls, progress: Progress) -> None:
+    def race(self) -> Race:
+        """As of all the results that have come in."""
+        if self._race is None:
+            self._race = Race.at(self._results.data, self._test, len(self._items))
+        return self._race
+
+    def _ask_call_and_tell(self, calls: Calls, progress: Progress) -> None:
         """Keep every job busy with the race's next calls, until there is none to start and none to wait for."""
-        race, queue = self._race, deque[Pair]()
-        asked = race.done
-        needs = None  # As of the last look, if nothing has come in since.
+        queue, asked = deque[Pair](), self._results.data.counts
         while True:
             while len(calls) < calls.n_jobs and self._can_pay(len(calls)):
                 if queue:
                     calls.start(queue.popleft())
                     continue
-                asked = np.maximum(asked, race.done)
-                if needs is None:
-                    needs = race.needs(race.look())
-                targets = race.next_round(needs, asked, most_ahead=_AHEAD * calls.n_jobs)
+                asked = np.maximum(asked, self._results.data.counts)
+                targets = self.race().next_round(asked, most_ahead=_AHEAD * calls.n_jobs)
                 if (targets == asked).all():
                     break
                 queue.extend(self._pairs(asked[0], targets[0]))
@@ -95,8 +103,8 @@ class Runner:
             if not len(calls):
                 return
             for pair, numbers in calls.finished():
-                self._results.add(*pair, numbers)
-            needs = None
+                self._results.tell(*pair, numbers)
+            self._race = None
             progress.update()
 
     def _pairs(self, asked: Any, targets: Any) -> list[Pair]:
@@ -128,12 +136,10 @@ class Runner:
         return numbers
 
     def _in_words(self) -> str:
-        instance, results, ruling = self._race.instance, self._results, self._race.look()
-        text = f"{results.evaluations:,} of at most {len(self._arms) * len(self._items):,} evaluations"
-        if results.cost is not None:
-            text += f", {results.cost} {figure(results.spent)}"
-        left = sum(standing in (LEADING, NEEDED) for standing in standings_of(instance, ruling, 0, False))
-        text += f"; {left:,} of {len(self._arms):,} arms contend"
-        if self._race.done.all():
-            text += f"; leading: {answers_in_words(instance, ruling.answer)}"
-        return text
+        results, problem, ruling = self._results, self._results.data.problem, self.race().ruling
+        contending = sum(standing in (LEADING, NEEDED) for standing in standings_of(problem, ruling, 0, False))
+        leading = answers_in_words(problem, ruling.answers) if results.data.counts.all() else None
+        most = len(self._arms) * len(self._items)
+        return say.progress(
+            results.evaluations, most, results.spent, results.cost, contending, len(self._arms), leading
+        )

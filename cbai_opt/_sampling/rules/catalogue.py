@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ..._errors import InputError
-from ..._instance import Instance
+from ..._problem import Problem
 from . import own, plain
 from .chance import draw_again, new_draws
 from .eb_tc import EmpiricalTopTwo
@@ -30,24 +30,24 @@ if TYPE_CHECKING:
 class Need(NamedTuple):
     """Something that a rule asks of an instance. `words` completes "The rule X applies only to"."""
 
-    is_met: Callable[[Instance], bool]
+    is_met: Callable[[Problem], bool]
     words: str
 
 
-def _has_whole_arms(instance: Instance) -> bool:
-    return instance._design.layout.width == 1
+def _has_whole_arms(problem: Problem) -> bool:
+    return problem.design.layout.width == 1
 
 
 _WHOLE_ARMS = Need(_has_whole_arms, "whole arms, as under per-arm sampling")
-_NO_LIMITS = Need(lambda instance: not instance.constraints, "the best arm with no constraint")
-_INDEPENDENT = Need(lambda instance: instance.model == "independent", "the independent model")
+_NO_LIMITS = Need(lambda problem: not problem.constraints, "the best arm with no constraint")
+_INDEPENDENT = Need(lambda problem: problem.model.name == "independent", "the independent model")
 _METRICS_APART = Need(
-    lambda instance: instance.model == "independent" and not (_has_whole_arms(instance) and instance.constraints),
+    lambda problem: problem.model.name == "independent" and not (_has_whole_arms(problem) and problem.constraints),
     "the independent model sampled per metric",
 )
-_POSTERIOR = Need(lambda instance: not instance._model.has_own_family, "the built-in families, whose posteriors it has")
-_ARM_FEATURES = Need(lambda instance: instance.model == "linear-arms", "the linear-arms model")
-_ARMS_APART = Need(lambda instance: instance._model.pairwise, "models whose arms share no parameter")
+_POSTERIOR = Need(lambda problem: not problem.model.has_own_family, "the built-in families, whose posteriors it has")
+_ARM_FEATURES = Need(lambda problem: problem.model.name == "linear-arms", "the linear-arms model")
+_ARMS_APART = Need(lambda problem: problem.model.pairwise, "models whose arms share no parameter")
 
 
 @dataclass(frozen=True)
@@ -63,14 +63,14 @@ class Recipe:
     tracks_sum: bool = False  # It uses C-tracking, whatever `tracking` is.
     fits_terms: bool = False  # Its record has to be built again when the terms change.
 
-    def check_covers(self, instance: Instance, name: str) -> None:
+    def check_covers(self, problem: Problem, name: str) -> None:
         if self.needs_star:
-            instance._require_star(f"The rule {name!r}")
+            problem.require_star(f"The rule {name!r}")
         for need in self.needs:
-            if not need.is_met(instance):
+            if not need.is_met(problem):
                 raise InputError(
                     f"The rule {name!r} applies only to {need.words}, so it does not apply to this instance "
-                    f"({instance.model}, sampled {instance.sampling}): use another, such as 'auto'."
+                    f"({problem.model.name}, sampled {problem.design.sampling}): use another, such as 'auto'."
                 )
 
 
@@ -94,7 +94,7 @@ RULES = {
         needs=(_NO_LIMITS, _INDEPENDENT),
     ),
     "t3c": Recipe(
-        lambda learner: ThompsonTopTwo(learner.strategy.beta, new_draws(DRAWS_AN_ARM * len(learner.instance.arms))),
+        lambda learner: ThompsonTopTwo(learner.strategy.beta, new_draws(DRAWS_AN_ARM * len(learner.problem.arms))),
         draw_again,
         needs_star=True,
         needs=(_NO_LIMITS, _INDEPENDENT, _POSTERIOR),
@@ -114,7 +114,7 @@ RULES = {
         needs=(_NO_LIMITS, _ARM_FEATURES),
     ),
     "elimination": Recipe(
-        lambda learner: Elimination(np.zeros(learner.instance.available.shape, np.bool_)),
+        lambda learner: Elimination(np.zeros(learner.problem.available.shape, np.bool_)),
         needs_star=True,
         needs=(_WHOLE_ARMS,),
     ),

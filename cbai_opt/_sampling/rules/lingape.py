@@ -14,9 +14,9 @@ from ..._compiled import compiled, implement
 from ..._layout import cell_of
 from ..._models.linear.kernel import LinearKernel, along, star_contrast, whiten
 from ..._records import record
-from ..._stopping.term_tests import heuristic_threshold
 from ..._terms.interface import NO_ARM, has_term
 from ..._terms.star import gap
+from ..scores import heuristic_threshold
 from ..state import Settings, State, argmin, least_sampled
 from .common import TIE, choose
 

@@ -14,8 +14,8 @@ from ..._layout import cell_of
 from ..._models.independent.families import divergence, variance
 from ..._models.independent.kernel import IndependentKernel
 from ..._records import record
-from ..._stopping.term_tests import heuristic_threshold
 from ..._terms.interface import has_term, hub
+from ..scores import heuristic_threshold
 from ..state import Settings, State, argmin
 from .common import choose
 

@@ -16,6 +16,7 @@ from ..._design import Design
 from ..._errors import InputError
 from ..._instance import Instance
 from ..._layout import cell_at
+from ..._problem import Problem
 from ..._questions.inquiry import Selected
 from ..._questions.terms import Term
 from ..._terms.interface import has_term, load_term, new_polyhedron
@@ -33,16 +34,16 @@ class TermSoFar(Term):
 
 
 @lru_cache(maxsize=16)
-def _described_terms(instance: Instance, held: tuple[Any, ...]) -> dict[tuple[int, int], tuple[Term, tuple[int, ...]]]:
+def _described_terms(problem: Problem, held: tuple[Any, ...]) -> dict[tuple[int, int], tuple[Term, tuple[int, ...]]]:
     """By task and slot, each term's label and cells. They change only when the answers held do."""
-    answers, layout = instance._inquiry.gather(held), instance._design.layout
-    terms, any_means = instance._terms_of(answers), instance._model.means
+    answers, layout = problem.inquiry.gather(held), problem.design.layout
+    terms, any_means = problem.terms_of(answers), problem.model.means
     loaded, described = new_polyhedron(terms), {}
     for task, slot in np.ndindex(len(answers), terms.slots):
         if has_term(terms, layout, task, slot):
             load_term(terms, layout, any_means, task, slot, loaded)
             cells = dict.fromkeys(cell_at(layout, loaded.spots[: loaded.shape[1]]).tolist())
-            described[task, slot] = instance._inquiry.label(answers, task, slot), tuple(cells)
+            described[task, slot] = problem.inquiry.label(answers, task, slot), tuple(cells)
     return described
 
 
@@ -57,7 +58,8 @@ class RuleState:
     """
 
     def __init__(self, learner: Learner) -> None:
-        self.instance, self.delta = learner.instance, learner.strategy.delta
+        self._problem, self.delta = learner.problem, learner.strategy.test.delta
+        self.instance = Instance._of(learner.problem)
         self.samples, self.counts = learner.samples, learner.counts
         self._oriented_means, self._answers = learner.kernel.means.copy(), learner.answers.copy()
         self._values = learner.state.values.copy()
@@ -65,17 +67,17 @@ class RuleState:
     @cached_property
     def means(self) -> Floats:
         """The estimates, [task, arm, metric]."""
-        return checks.frozen(self._oriented_means * self.instance._measures.signs)
+        return checks.frozen(self._oriented_means * self._problem.measures.signs)
 
     @property
     def selected(self) -> Selected:
         """For each task, the answer so far, as a tuple of names."""
-        return self.instance._inquiry.selected(self._answers)
+        return self._problem.inquiry.selected(self._answers)
 
     @property
     def best_arms(self) -> tuple[str | None, ...]:
         """For each task, the leader, or None if no arm seems feasible."""
-        return self.instance._inquiry.one_arm_each(self.selected)
+        return self._problem.inquiry.one_arm_each(self.selected)
 
     @property
     def evidence(self) -> float:
@@ -86,7 +88,7 @@ class RuleState:
     def terms(self) -> tuple[TermSoFar, ...]:
         """Every way in which the answer so far could be wrong, with the evidence against it."""
         found = []
-        for place, (label, cells) in _described_terms(self.instance, tuple(self._answers.tolist())).items():
+        for place, (label, cells) in _described_terms(self._problem, tuple(self._answers.tolist())).items():
             if self._values[place] != np.inf:
                 found.append(TermSoFar(**vars(label), value=float(self._values[place]), cells=cells))
         return tuple(found)
@@ -157,10 +159,10 @@ def _cell_from(choice: Any, design: Design) -> int | None:
 
 def obey(learner: Learner) -> None:
     """Ask a `Rule` for its choice, and order that sample."""
-    design = learner.instance._design
+    design = learner.problem.design
     if learner.memory is None:
         learner.memory = copy.deepcopy(learner.strategy.rule)
-        learner.memory.start(learner.instance, learner.rng)
+        learner.memory.start(Instance._of(learner.problem), learner.rng)
     choice = learner.memory.choose(RuleState(learner))
     cell = _cell_from(choice, design)
     if cell is None or not design.open_cells[cell]:
@@ -178,6 +180,6 @@ def supply_own_weights(learner: Learner) -> None:
     """Ask a function `rule(state, rng)` for the weights to track."""
     assert callable(learner.strategy.rule)
     weights = learner.strategy.rule(RuleState(learner), learner.rng)
-    learner.state.target[:] = learner.instance._design.cells_from(weights, "The rule's weights")
+    learner.state.target[:] = learner.problem.design.cells_from(weights, "The rule's weights")
     if not learner.state.target.any():
         raise InputError("The rule's weights are all zero. Have it give some available arm a positive one.")

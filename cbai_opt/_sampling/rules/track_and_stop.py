@@ -51,7 +51,7 @@ def _optimal_counts(learner: Learner, terms: Terms) -> Floats:
     kernel, costs = learner.kernel, learner.state.costs
     if learner.strategy.method == "direct":
         return solve_on_subsets(kernel, costs, terms, np.zeros(costs.size), None, 1e-6)[0].counts
-    return run_method(learner.instance._model, kernel, costs, terms, "conic", None, learner.problems)[0].counts
+    return run_method(learner.problem.model, kernel, costs, terms, "conic", None, learner.programs)[0].counts
 
 
 def supply_optimal_split(learner: Learner) -> None:

@@ -27,7 +27,7 @@ from .wealth import (
 )
 from .weights import Weights, bounded_weights, gaussian_weights, large_sample_weights
 
-NO_ENTRY = NO_METRIC = -1
+NO_ENTRY = NO_METRIC = NO_SPOT = -1
 # The share of an aim that is kept for the usual weights, since weighted points may not be those of a rate.
 _DOUBT_ON_UNIT_RANGE, _DOUBT_ELSEWHERE = 0.15, 0.5
 
@@ -98,9 +98,9 @@ def take_seat(bets: Bets, kernel: Kernel, counts: Floats, seat: int, spot: int, 
 
     width = marginals.top[metric] - marginals.bottom[metric]
     seat_bounded(wealth, seat, count, abs(coefficient) * width)
-    kindest = marginals.top[metric] if coefficient > 0 else marginals.bottom[metric]  # To the row: there y is 0.
+    null_end = marginals.top[metric] if coefficient > 0 else marginals.bottom[metric]  # To the row: there y is 0.
     if marginals.kinds[metric] == COIN:
-        add_point(wealth, seat, 1.0, abs(kernel.means[task, arm, metric] - kindest))
+        add_point(wealth, seat, 1.0, abs(kernel.means[task, arm, metric] - null_end))
     elif width > 0:
         add_arm(wealth, seat, marginals, bets.memo, spot, coefficient > 0)
 
@@ -125,17 +125,30 @@ def entries_to_bet_on(bets: Bets, kernel: Kernel, term: Polyhedron, row: int) ->
 
 
 @compiled
+def log_wealth_of_means(
+    bets: Bets, kernel: Kernel, counts: Floats, first: tuple[int, float], second: tuple[int, float], gap: float
+) -> float:
+    """The log wealth against a row that the estimates miss by this gap. Each mean is a spot and its coefficient."""
+    if not gap > 0:
+        return -np.inf
+    weights = weights_for(bets, place_of(kernel.layout, first[0])[2])
+    take_seat(bets, kernel, counts, FIRST, first[0], first[1])
+    if second[0] == NO_SPOT:
+        return against_one_mean(bets.wealth, weights, gap)
+    take_seat(bets, kernel, counts, SECOND, second[0], second[1])
+    return against_two_means(bets.wealth, weights, gap)
+
+
+@compiled
 def log_wealth(bets: Bets, kernel: Kernel, counts: Floats, term: Polyhedron, row: int) -> float:
     """The log wealth against a row. It is -inf if the row holds at the estimates, or if bets do not cover it."""
     first, second = entries_to_bet_on(bets, kernel, term, row)
-    if first == NO_ENTRY or not term.gaps[row] > 0:
+    if first == NO_ENTRY:
         return -np.inf
-    weights = weights_for(bets, place_of(kernel.layout, term.spots[first])[2])
-    take_seat(bets, kernel, counts, FIRST, term.spots[first], term.matrix[row, first])
-    if second == NO_ENTRY:
-        return against_one_mean(bets.wealth, weights, term.gaps[row])
-    take_seat(bets, kernel, counts, SECOND, term.spots[second], term.matrix[row, second])
-    return against_two_means(bets.wealth, weights, term.gaps[row])
+    other = (NO_SPOT, 0.0) if second == NO_ENTRY else (term.spots[second], term.matrix[row, second])
+    return log_wealth_of_means(
+        bets, kernel, counts, (term.spots[first], term.matrix[row, first]), other, term.gaps[row]
+    )
 
 
 @compiled

@@ -1,1 +1,1 @@
-"""Logs that are reduced to summaries: in memory, or by the engine that holds them."""
+"""All that has been read of a table, in one of three forms, each of which gives one kind of `Data`."""

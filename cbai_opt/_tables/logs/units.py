@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._checks import Integers
+from ..._stopping.data.moments.central import Blocks
+from ..observations import Observations
 from ..periods import Periods
-from ..rows import Rows
-from .summary import Blocks
 
 UNKNOWN = -1  # In place of a group.
 
@@ -23,8 +23,7 @@ class Units(NamedTuple):
     groups: Integers  # By unit. It is UNKNOWN for a stray, whose arm is not known.
     strays: Integers  # Each such unit, once for each of its arms,
     stray_groups: Integers  # and its group in that arm.
-    notes: list[str]
-    holdups: list[str]
+    knows_first_periods: bool
 
 
 def _first_periods(periods: Periods, of_rows: Integers, first_rows: Integers) -> Integers:
@@ -46,31 +45,23 @@ def _are_in_some_order(firsts: Integers, laters: Integers) -> bool:
     return True
 
 
-def _doubts_on_time(periods: Periods, firsts: Integers, column: str) -> tuple[list[str], list[str]]:
-    """Notes and holdups, where only the order of the rows tells a unit's first period. `firsts` is by row."""
-    if periods.are_in_order:
-        return [], []
-    note = f"The values of {column} show no order in time, so a unit's first period is that of its first row."
+def _are_known(periods: Periods, firsts: Integers) -> bool:
+    """Whether the periods' names, or else the order of the rows, tell each unit's first period. `firsts` is by row."""
     is_later = periods.codes != firsts
-    if periods.are_ambiguous and is_later.any():
-        cause = f"the dates in {column} may have the day or the month first"
-    elif not _are_in_some_order(firsts[is_later], periods.codes[is_later]):
-        cause = f"neither the values of {column} nor the order of the rows show an order in time"
-    else:
-        return [note], []
-    return [note], [f"{cause}, so a unit's first period is not known: write numbers, or dates with the year first"]
+    if periods.are_in_order or not is_later.any():
+        return True
+    return not periods.are_ambiguous and _are_in_some_order(firsts[is_later], periods.codes[is_later])
 
 
-def units_of(rows: Rows, blocks: Blocks, period_column: str) -> Units:
-    assert rows.units is not None
-    tasks = rows.flat_arms // len(rows.arms)
-    keys = tasks * (rows.units.max() + 1) + rows.units
+def units_of(rows: Observations, blocks: Blocks) -> Units:
+    ids, tasks = rows.labels["unit"][0], rows.flat_arms // len(rows.arms)
+    keys = tasks * (ids.max(initial=0) + 1) + ids
     _, first_rows, of_rows = np.unique(keys, return_index=True, return_inverse=True)
     units, flat_arms, periods = of_rows, rows.flat_arms, None
-    notes, holdups = list[str](), list[str]()
+    are_known = True
     if rows.periods is not None:
         periods = _first_periods(rows.periods, of_rows, first_rows)
-        notes, holdups = _doubts_on_time(rows.periods, periods[of_rows], period_column)
+        are_known = _are_known(rows.periods, periods[of_rows])
         is_first = rows.periods.codes == periods[of_rows]
         units, flat_arms = units[is_first], flat_arms[is_first]
 
@@ -80,4 +71,4 @@ def units_of(rows: Rows, blocks: Blocks, period_column: str) -> Units:
     strays, stray_arms = np.unique(np.stack([units[is_stray[units]], flat_arms[is_stray[units]]]), axis=1)
     stray_groups = blocks.groups_of(stray_arms, None if periods is None else periods[strays])
     groups = np.where(is_stray, UNKNOWN, blocks.groups_of(arms, periods))
-    return Units(of_rows, groups, strays, stray_groups, notes, holdups)
+    return Units(of_rows, groups, strays, stray_groups, are_known)

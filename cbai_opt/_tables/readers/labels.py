@@ -9,11 +9,10 @@ import pyarrow as pa
 from pyarrow import compute as pc
 
 from ..._checks import Integers
-from ..names import NULL_WORDS, WHOLE_FLOAT, label_of, tidied
+from ..names import KEY_SEPARATOR, NULL_WORDS, WHOLE_FLOAT, label_of, tidied
 from .cells import as_arrow, as_text, encode
 
 Coded = tuple[Integers, list[str]]  # Each row's code, which is -1 for a blank, and the names.
-KEY_SEPARATOR = " / "  # Between the parts of a label that several columns make.
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?")
 
 
@@ -121,19 +120,31 @@ def joined(parts: Sequence[Coded]) -> Coded:
     return codes, names
 
 
-def checked_ids(coded: Coded) -> tuple[Integers, tuple[str, str] | None]:
-    """Units' codes, in which a word such as NULL is a blank; and two ids that differ only in letter case, if any do."""
+def concatenated(parts: Sequence[Coded]) -> Coded:
+    """The labels of several tables' rows, one after another."""
+    encoded = encode(pa.array([name for _, names in parts for name in names], pa.string()))
+    by_part = np.split(encoded.indices.to_numpy().astype(np.int64), np.cumsum([len(names) for _, names in parts])[:-1])
+    codes = [recoded(own, new) for (own, _), new in zip(parts, by_part, strict=True)]
+    return np.concatenate(codes), encoded.dictionary.to_pylist()
+
+
+def without_null_words(coded: Coded) -> Coded:
+    """Units' ids, among which a word such as NULL is a blank."""
     codes, names = coded
+    is_null = pc.is_in(pc.utf8_lower(pa.array(names, pa.string())), pa.array(NULL_WORDS)).to_numpy(zero_copy_only=False)
+    return (recoded(codes, np.where(is_null, -1, np.arange(len(names)))), names) if is_null.any() else coded
+
+
+def twins_among(names: Sequence[str]) -> tuple[str, str] | None:
+    """Two ids that differ only in letter case, if any do."""
     ids = pa.array(names, pa.string())
     lowered = pc.utf8_lower(ids)
-    is_null = pc.is_in(lowered, pa.array(NULL_WORDS)).to_numpy(zero_copy_only=False)
-    if is_null.any():
-        codes = recoded(codes, np.where(is_null, -1, np.arange(len(names))))
     if lowered.equals(ids):
-        return codes, None
+        return None
     kinds = encode(lowered).indices.to_numpy()
+    is_null = pc.is_in(lowered, pa.array(NULL_WORDS)).to_numpy(zero_copy_only=False)
     shared = np.flatnonzero((np.bincount(kinds)[kinds] > 1) & ~is_null)
     if not shared.size:
-        return codes, None
+        return None
     first, second = np.flatnonzero(kinds == kinds[shared[0]])[:2]
-    return codes, (names[first], names[second])
+    return names[first], names[second]

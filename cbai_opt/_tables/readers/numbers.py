@@ -17,7 +17,7 @@ _TICKS_IN_A_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
 @dataclass(frozen=True)
-class Measures:
+class Numbers:
     """A column of measurements, before its text is parsed. Where a row has a typed number, that one counts.
 
     Attributes:
@@ -56,10 +56,10 @@ def _for_parsing(value: Any, number: float | None) -> Any:
     return int(number) if number.is_integer() and abs(number) > 100 else None
 
 
-def _measures_of_list(values: list[Any]) -> Measures:
+def _numbers_of_list(values: list[Any]) -> Numbers:
     if set(map(type, values)) <= {float, int, type(None)}:
         with contextlib.suppress(pa.ArrowInvalid, OverflowError):  # Arrow refuses to round a large integer.
-            return Measures(pa.array(values, pa.float64()), None, False)
+            return Numbers(pa.array(values, pa.float64()), None, False)
     typed = [_number(value) for value in values]
     text = None
     if any(number is None and value is not None for value, number in zip(values, typed, strict=True)):
@@ -68,17 +68,17 @@ def _measures_of_list(values: list[Any]) -> Measures:
         isinstance(value, bool | np.bool_) or number is None or number != number
         for value, number in zip(values, typed, strict=True)
     )
-    return Measures(pa.array(typed, pa.float64()), text, only_booleans)
+    return Numbers(pa.array(typed, pa.float64()), text, only_booleans)
 
 
-def measures_of(column: Any) -> Measures:
+def numbers_of(column: Any) -> Numbers:
     """Durations are in seconds. A value such as a date becomes text, and is refused when that is parsed."""
     cells = as_arrow(column)
     if isinstance(cells, list):
-        return _measures_of_list(cells)
+        return _numbers_of_list(cells)
     kind = cells.type
     if kind == pa.string():
-        return Measures(None, cells, True)
+        return Numbers(None, cells, True)
     if cells.null_count == len(cells):
         typed = pa.nulls(len(cells), pa.float64())
     elif pa.types.is_duration(kind):
@@ -92,5 +92,5 @@ def measures_of(column: Any) -> Measures:
     elif pa.types.is_float64(kind) or pa.types.is_integer(kind) or pa.types.is_boolean(kind):
         typed = cells.cast(pa.float64(), safe=False)
     else:
-        return _measures_of_list(cells.to_pylist())
-    return Measures(typed, None, pa.types.is_boolean(kind))
+        return _numbers_of_list(cells.to_pylist())
+    return Numbers(typed, None, pa.types.is_boolean(kind))

@@ -16,12 +16,14 @@ from .cells import chunks_of
 from .formats import open_files
 from .frames import open_frame
 from .labels import Coded, code_labels, has_repeats, spellings_of
-from .numbers import measures_of
+from .numbers import numbers_of
 from .numerals import parse_numbers
 from .table import Table
 
 
 def _open(data: Any, names: Sequence[str]) -> list[Table]:
+    if isinstance(data, Table):
+        return [data]
     paths = data if isinstance(data, list | tuple) else [data]
     if paths and all(isinstance(path, str | os.PathLike) for path in paths):
         return open_files(paths, names)
@@ -153,7 +155,7 @@ class Source:
         distinct = list(dict.fromkeys(positions.values()))
         columns = dict(zip(distinct, table.collect(distinct), strict=True))
         self._lengths.append(len(columns[distinct[0]]))
-        measures = {name: measures_of(columns[positions[name]]) for name in numbers}
+        measures = {name: numbers_of(columns[positions[name]]) for name in numbers}
         spelled = {name: spellings_of(columns[positions[name]], name in by_day) for name in labels}
         del columns
         pa.default_memory_pool().release_unused()

@@ -1,0 +1,101 @@
+"""The sentences and the tables of a status."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from .._checks import Floats, Integers
+from .._display import Table, figure
+from .._problem import Problem
+from .._questions.inquiry import Answers
+from .._questions.terms import Term
+from .arms import answer_sentence, answers_in_words
+
+OWN_ITEMS = "Each mean is over the arm's own items. Arms are compared only on the items that they share."
+TRAILING_ARMS = "An arm that trails another stays in contention until that one is shown to be feasible."
+
+
+def stop_on(problem: Problem, answers: Answers) -> str:
+    return f"STOP. {answer_sentence(problem, answers)}"
+
+
+def go_on(problem: Problem, answers: Answers | None) -> str:
+    """`answers` is None while some arm has no samples."""
+    if answers is None:
+        return "CONTINUE."
+    return f"CONTINUE. {'Leader' if problem.question._names_one_arm else 'Answer'} so far: {answers_in_words(problem, answers)}"
+
+
+def remarks(stop: bool, reasons: Sequence[str], doubts: Sequence[str]) -> Iterator[str]:
+    yield from (f"{'Note' if stop else 'Held up'}: {reason}." for reason in reasons)
+    yield from (f"Not proven: {doubt}." for doubt in doubts)
+
+
+def bottleneck_in_words(problem: Problem, term: Term, wait: str) -> str:
+    text = f"in task {term.task}, {term}" if len(problem.tasks) > 1 else str(term)
+    return f"{text}, and the test of that waits: {wait}" if wait else text
+
+
+def scope_of_the_answer(total_items: int | None) -> str:
+    if total_items is None:
+        return "The answer is for items like these, and not only for those that were run."
+    return f"The answer is for this benchmark of {total_items:,} items, and not for other items like them."
+
+
+def evidence_so_far(evidence: float, threshold: float, name: str, samples: int) -> str:
+    return f"Evidence {evidence:.4g} against the {name} threshold of {threshold:.4g}, after {samples:,} samples."
+
+
+def evidence_on_items(evidence: float, threshold: float, cost: str) -> str:
+    if evidence == math.inf:
+        return f"No result that is still to come could change it, after {cost}."
+    return f"Evidence {evidence:.4g} against the threshold of {threshold:.4g}, after {cost}."
+
+
+def evaluations_in_words(count: int, full_grid: int | None, from_log: int, spent: float, cost: str | None) -> str:
+    text = f"{count:,} evaluations"
+    if full_grid is not None:
+        text += f", of the {full_grid:,} in the full grid"
+    if from_log:
+        text += f" ({from_log:,} came from the log)"
+    return text if cost is None else f"{text}; they spent {figure(spent)} in {cost}"
+
+
+def progress(
+    count: int, most: int, spent: float, cost: str | None, contending: int, arms: int, leading: str | None
+) -> str:
+    """One line on an evaluation that is running."""
+    text = f"{count:,} of at most {most:,} evaluations"
+    if cost is not None:
+        text += f", {cost} {figure(spent)}"
+    text += f"; {contending:,} of {arms:,} arms contend"
+    return text if leading is None else f"{text}; leading: {leading}"
+
+
+def samples_to_go(remaining: float) -> str:
+    return f"About {float(f'{remaining:.2g}'):,.0f} more samples are needed, if the present means hold."
+
+
+def too_many_means(count: int, most: int) -> str:
+    return f"there are {count:,} means, and the most is {most:,}"
+
+
+def assumption_list(assumptions: Sequence[str]) -> Iterator[str]:
+    yield "It assumes that:"
+    yield from (f"  - {assumption}" for assumption in assumptions)
+
+
+def race_table(
+    problem: Problem, means: Floats, counts: Mapping[str, Integers], standings: Sequence[Sequence[str]]
+) -> Table:
+    """A row for each arm, those that have done the most items first. `counts` are further columns, the items first."""
+    metrics = {problem.measures.label(metric): metric for metric in range(len(problem.metrics))}
+    keys, done = ["task", "arm"] if len(problem.tasks) > 1 else ["arm"], next(iter(counts.values()))
+    rows = []
+    for task, arm in sorted(np.argwhere(problem.available).tolist(), key=lambda place: (place[0], -done[*place])):
+        cells: list[Any] = [problem.tasks[task], problem.arms[arm]][-len(keys) :]
+        cells += [None if np.isnan(mean) else mean for mean in means[task, arm, list(metrics.values())]]
+        rows.append([*cells, *(own[task, arm] for own in counts.values()), standings[task][arm]])
+    return Table([*keys, *metrics, *counts, "status"], rows, keys=len(keys))

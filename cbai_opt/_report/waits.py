@@ -1,0 +1,47 @@
+"""Why the test of one row does not count yet."""
+
+
+def no_value(name: str) -> str:
+    return f"some arm has no value of {name}"
+
+
+def too_few_rows(name: str, is_bounded: bool, rows: float) -> str:
+    return f"the {'range' if is_bounded else 'sd'} of {name} is taken from the data, so an arm needs {rows:g} rows"
+
+
+def no_test(model: str) -> str:
+    return f"the {model} model has no test of every difference, and the nonparametric one has"
+
+
+def too_few_units(name: str, units: float) -> str:
+    return f"the asymptotic model needs {units:.0f} samples of {name} from each arm"
+
+
+def has_not_varied(name: str) -> str:
+    return f"{name} has not varied in some arm (if it never does, leave it out of the question)"
+
+
+def too_skewed(name: str) -> str:
+    return f"{name} is too skewed for so few samples (more will mend that, as may capping a long tail)"
+
+
+def in_shared_periods(name: str) -> str:
+    return f"{name} in shared periods"
+
+
+def no_shared_period(name: str, units: int) -> str:
+    return f"no period has {units} samples of {name} from both arms"
+
+
+def periods_too_small(name: str) -> str:
+    return (
+        f"the periods are too small for the ratio {name}, and differ too much in their split to be merged "
+        "(keep each split for longer)"
+    )
+
+
+def unbounded_blank(name: str) -> str:
+    return f"a blank {name} could hide any value"
+
+
+NO_SPREAD = "it needs a range or a spread"

@@ -1,0 +1,65 @@
+"""Where the loop would stop if every estimate stayed as it is."""
+
+import math
+
+import numpy as np
+
+from .._checks import Floats
+from .._models.interface import Kernel
+from .._problem import Problem
+from .._stopping.data.interface import Data
+from .._stopping.judge import Ruling, could_be_wrong
+from .._stopping.stopping_test import StoppingTest
+from .learner import Learner
+from .strategy import Strategy
+
+_MOST_CELLS = 5_000
+_MANY_POINTS = 100_000
+_STRIDE, _STRIDE_ON_SKETCHES, _STRIDE_ON_MANY_POINTS = 0.02, 0.04, 0.2  # The dearer a step, the fewer are taken.
+_NEVER = 1e15  # Samples.
+
+
+def _samples_on_split(problem: Problem, test: StoppingTest, kernel: Kernel, counts: Floats, split: Floats) -> float:
+    """Add imagined samples in the planned shares, as many as the shortfall suggests, until the tests pass."""
+    while counts.sum() < _NEVER:
+        learner = Learner(problem, Strategy("auto", test), kernel)
+        learner.pretend(counts)
+        if learner.test():
+            return float(math.ceil(counts.sum()))
+        if not learner.least_score > 0:
+            break
+        growth = min(max(1 / learner.least_score - 1, 0.02), 3.0)
+        counts = counts + growth * counts.sum() * split.ravel() / split.sum()
+    return math.inf
+
+
+def samples_to_stop(problem: Problem, test: StoppingTest, kernel: Kernel, counts: Floats) -> float:
+    """The total at which the rule `auto`, or a planned split, stops on imagined samples. NaN for too many cells."""
+    if counts.size > _MOST_CELLS:
+        return math.nan
+    sketched = problem.model.sketched(kernel)
+    if problem.split is not None:
+        return _samples_on_split(problem, test, sketched, counts, problem.split.shares)
+    stride = _STRIDE if sketched is kernel else _STRIDE_ON_SKETCHES
+    if len(getattr(sketched, "points", ())) > _MANY_POINTS:
+        stride = _STRIDE_ON_MANY_POINTS
+    learner = Learner(problem, Strategy("auto", test, stride=stride), sketched)
+    learner.pretend(counts)
+    learner.advance(learner.samples)
+    return float(learner.samples) if learner.state.values.min() > 0 and learner.advance(_NEVER) else math.inf
+
+
+def samples_remaining(problem: Problem, data: Data, ruling: Ruling, test: StoppingTest) -> float:
+    """How many more samples these data need: inf in a tie, and NaN where there is no telling."""
+    is_unknown = np.isnan(data.means[problem.available]).any()
+    if ruling.weakest is None or is_unknown or could_be_wrong(problem, ruling.answers, data.extremes):
+        return math.nan
+    steering = data.steering(ruling.answers, ruling.weakest)
+    if steering is None or not steering.can_forecast:
+        return math.nan
+    worth = float(steering.counts.sum())
+    more = samples_to_stop(steering.problem, test, steering.kernel, steering.counts) - worth
+    if more <= 0:  # The loop knows neither blanks nor periods, and its sketches may pass where the samples just fail.
+        return 1.0 if ruling.evidence > 0.9 * ruling.threshold else math.nan
+    # Samples that were left out for a blank will come at the same rate.
+    return more if steering.within_periods else float(np.ceil(more * data.counts.sum() / worth))

@@ -1,0 +1,1 @@
+"""Estimates that are nearly Gaussian, from the moments of units, ratios, covariates and periods."""

@@ -1,0 +1,188 @@
+"""The test of a row on estimates that are nearly Gaussian, overall or within periods. docs/proofs.md has the formulas."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ...._checks import Floats
+from ...._models.asymptotic import FEWEST_UNITS
+from ...._report import waits
+from ...bets.gaussian import gaussian_log_wealth
+from ...bets.skew import skew_of_row
+from ...bets.weights import Weights, large_sample_weights, single_weights
+from ..interface import Finding
+from .estimates import FEWEST_IN_A_PERIOD, Estimated, Estimates
+from .merging import MOST_BIAS
+
+
+class Part(NamedTuple):
+    """What one arm adds to the estimate of a row."""
+
+    units: float
+    variance: float
+    third: float  # Its third cumulant.
+
+
+def reason_to_wait(parts: Sequence[Part], name: str, shared: Part | None = None) -> str:
+    """Why an estimate with these parts cannot be taken as Gaussian yet, or else nothing. `name` is its metric's."""
+    if min(part.units for part in parts) < FEWEST_UNITS:
+        return waits.too_few_units(name, FEWEST_UNITS)
+    if not min(part.variance for part in parts) > 0:
+        return waits.has_not_varied(name)
+    every = [*parts, shared or Part(0.0, 0.0, 0.0)]
+    variance, thirds = sum(part.variance for part in every), [part.third for part in every]
+    if not variance > 0 or not skew_of_row(variance, sum(thirds), sum(map(abs, thirds))) <= 1:
+        return waits.too_skewed(name)
+    return ""
+
+
+class Series(NamedTuple):
+    """Some observations of one mean."""
+
+    size: float
+    mean: float
+    variance: float
+
+    def with_unseen(self, end: float, unseen: float) -> "Series":
+        """With so many more observations at the end of a stated range. An end that is open adds none."""
+        if not (unseen and math.isfinite(end)):
+            return self
+        size, distance = self.size + unseen, end - self.mean
+        scatter = (self.size - 1) * self.variance + distance**2 * unseen * self.size / size
+        return Series(size, self.mean + distance * unseen / size, scatter / (size - 1))
+
+
+def unseen_observations(delta: float) -> float:
+    """A tail that would give more observations than this has shown by now, but for a chance of delta."""
+    return -math.log(delta)
+
+
+def guarding_the_tail(test: Callable[[float], Finding], delta: float) -> Finding:
+    """A test that also has to pass with some unseen observations, which it takes as its argument.
+
+    They have no part in the waits.
+    """
+    finding = test(0.0)
+    if not finding.evidence > 0:
+        return finding
+    return Finding(min(finding.log_wealth, test(unseen_observations(delta)).log_wealth))
+
+
+def moment_finding(contrasts: Series, third: float, least: float, delta: float, name: str) -> Finding:
+    """Against a row on the mean of one series, such as paired differences. The value `least` most favours it."""
+    count = max(contrasts.size, 1.0)
+    wait = reason_to_wait([Part(count, contrasts.variance / count, third / count**2)], name)
+
+    def test(unseen: float) -> Finding:
+        size, excess, variance = contrasts._replace(size=count).with_unseen(least, unseen)
+        return Finding(float(gaussian_log_wealth(excess, (size, variance**0.5), weights=large_sample_weights())), wait)
+
+    return guarding_the_tail(test, delta)
+
+
+class Entry(NamedTuple):
+    """One mean of a row, in the metric's own direction."""
+
+    arm: int
+    coefficient: float
+    estimated: Estimated
+    ends: tuple[float, float]  # The stated range of one sample.
+
+    @property
+    def favourable_end(self) -> float:
+        return self.ends[self.coefficient > 0]
+
+
+def row_finding(
+    task: int, bound: float, entries: Sequence[Entry], aim: float | None, name: str, delta: float
+) -> Finding:
+    """Against a row on one or two means: within periods if it has two, and they have periods.
+
+    `aim` is the gap that the test was planned for, if it is on this metric.
+    """
+    has_periods = len(entries) > 1 and entries[0].estimated.by_period is not None
+    test = partial(_within_periods if has_periods else _overall, task, bound, entries, aim, name)
+    if any(math.isfinite(entry.favourable_end) for entry in entries):
+        return guarding_the_tail(test, delta)
+    return test(0.0)
+
+
+def _weights(aim: float | None, sd: float) -> Weights:
+    """An expected gap is measured in the sd that the data show, which in large samples is the true one."""
+    if aim is None or not sd > 0:
+        return large_sample_weights()
+    return large_sample_weights(float(f"{aim / sd:.2g}"))
+
+
+def _shared(entries: Sequence[Entry], estimates: Sequence[Estimates], task: int, shares: Floats) -> Part:
+    """What the covariate's pooled mean adds, given each period's share in the row. It may lower the variance."""
+    weights = sum(entry.coefficient for entry in entries) * shares
+    variance = weights**2 @ estimates[0].shared_variance[task]
+    for entry, own in zip(entries, estimates, strict=True):
+        variance += 2 * entry.coefficient * (weights * shares) @ own.shared_covariance[task, :, entry.arm]
+    return Part(math.inf, float(variance), float(weights**3 @ estimates[0].shared_third[task]))
+
+
+def _overall(task: int, bound: float, entries: Sequence[Entry], aim: float | None, name: str, unseen: float) -> Finding:
+    """Each arm has bets of its own, so the test holds however the arms were sampled."""
+    excess, parts, own_variances = bound, [], []
+    estimates = [entry.estimated.overall for entry in entries]
+    for entry, own in zip(entries, estimates, strict=True):
+        place = (task, 0, entry.arm)
+        series = Series(max(float(own.count[place]), 1.0), float(own.mean[place]), float(own.variance[place]))
+        count, mean, variance = series.with_unseen(entry.favourable_end, unseen)
+        excess -= entry.coefficient * mean
+        third = entry.coefficient**3 * float(own.third[place]) / count**2
+        parts.append(Part(count, entry.coefficient**2 * variance / count, third))
+        own_variances.append(series.variance)
+    shared = _shared(entries, estimates, task, np.ones(1))
+    wait = reason_to_wait(parts, name, shared)
+    if not (excess > 0 and min(own_variances) > 0):
+        return Finding(-math.inf, wait)
+    widening = max(1 + shared.variance / sum(part.variance for part in parts), 0.0)
+    arms = [(part.units, math.sqrt(widening * part.variance * part.units)) for part in parts]
+    weights = _weights(aim, math.sqrt(sum(own_variances) / len(parts)))
+    return Finding(float(gaussian_log_wealth(excess, *arms, weights=weights)), wait)
+
+
+def _within_periods(
+    task: int, bound: float, entries: Sequence[Entry], aim: float | None, name: str, unseen: float
+) -> Finding:
+    """The row's estimates in the periods, weighed by their counts alone, each with its own period's variance."""
+    by_period = [entry.estimated.by_period or entry.estimated.overall for entry in entries]
+    counts = np.array([own.count[task, :, entry.arm] for own, entry in zip(by_period, entries, strict=True)])
+    is_shared = (counts >= FEWEST_IN_A_PERIOD).all(axis=0)
+    if not is_shared.any():
+        return Finding(-math.inf, waits.no_shared_period(name, FEWEST_IN_A_PERIOD))
+    counts = np.maximum(counts, 1.0)
+    coefficients = np.array([entry.coefficient for entry in entries])
+    precisions = is_shared / (coefficients**2 @ (1 / counts))
+    shares = precisions / precisions.sum()
+
+    excess, bias, parts = bound, 0.0, []
+    for entry, own, count in zip(entries, by_period, counts, strict=True):
+        place, coefficient = (task, slice(None), entry.arm), entry.coefficient
+        size = 1 / float(shares**2 @ (1 / count))  # Of one sample that would be as precise.
+        series = Series(size, float(shares @ own.mean[place]), size * float(shares**2 @ (own.variance[place] / count)))
+        size, mean, variance = series.with_unseen(entry.favourable_end, unseen)
+        excess -= coefficient * mean
+        bias += abs(coefficient) * float(shares @ own.bias_bound[place])
+        third = coefficient**3 * float(shares**3 @ (own.third[place] / count**2))
+        parts.append(Part(float(count @ is_shared), coefficient**2 * variance / size, third))
+    shared = _shared(entries, by_period, task, shares)
+    error = math.sqrt(max(shared.variance + sum(part.variance for part in parts), 0.0))
+    wait = reason_to_wait(parts, waits.in_shared_periods(name), shared)
+    if not wait and bias > MOST_BIAS * error:
+        wait = waits.periods_too_small(name)
+    if not excess > 0:
+        return Finding(-math.inf, wait)
+    # Together the periods are like one arm with this count and this sd.
+    count = float(precisions.sum())
+    sd = math.sqrt(count) * error
+    bets = large_sample_weights()
+    if aim is not None and sd > 0:
+        bets = bets._replace(single=single_weights(aim / sd, aimed=True))
+    return Finding(float(gaussian_log_wealth(excess, (count, sd), weights=bets)), wait)

@@ -1,0 +1,130 @@
+"""`Data` of which only estimates and their moments are known."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import cast
+
+import numpy as np
+
+from ...._checks import Floats, Integers
+from ...._guarantee import Assumes, Guarantee, assume
+from ...._models.asymptotic import FEWEST_UNITS, AsymptoticModel
+from ...._problem import Problem
+from ...._questions.inquiry import Answers
+from ...._questions.terms import ListedTerm
+from ...._report import ranges, waits
+from ...._terms.rows import Row
+from ...levels import Levels
+from ...stopping_test import StoppingTest
+from ..interface import Caveats, Finding, Steering, TermResults
+from ..row_by_row import refute_rows
+from .estimates import Estimated, means_of, overlap, spreads_of
+from .large_sample import Entry, row_finding, unseen_observations
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """Estimates of each of a problem's metrics, as the user sees them, under the asymptotic model.
+
+    Attributes:
+        problem: What is asked.
+        stopping_test: Where the bets aim, and how many observations of a rare tail may be unseen.
+        counts: The units of each [task, arm].
+        recorded: By metric: the estimates from the values that were recorded.
+        in_doubt: If some values are hidden: the same, as low and as high as they can be.
+        are_sums: The table held sums, so its values were never seen.
+        are_testable: Sums that have neither a spread nor a range show their means, and test nothing.
+    """
+
+    problem: Problem
+    stopping_test: StoppingTest
+    counts: Integers
+    recorded: Sequence[Estimated]
+    in_doubt: tuple[Sequence[Estimated], Sequence[Estimated]] | None
+    are_sums: bool
+    are_testable: bool
+
+    @cached_property
+    def means(self) -> Floats:
+        means = means_of(self.recorded) * self.problem.measures.signs
+        return self.problem.measures.snap_ties(means, np.abs(means))
+
+    @property
+    def shown_means(self) -> Floats:
+        return self.means
+
+    @cached_property
+    def extremes(self) -> tuple[Floats, Floats] | None:
+        if self.in_doubt is None:
+            return None
+        least, greatest = np.sort([means_of(each) * self.problem.measures.signs for each in self.in_doubt], axis=0)
+        return least, greatest
+
+    @property
+    def notes(self) -> list[str]:
+        stated = np.flatnonzero(np.isfinite(self.problem.stated_ends).any(axis=0)).tolist()
+        if not (stated and self.are_testable):
+            return []
+        return [
+            ranges.note_on_unseen(ranges.ranges_of(self.problem, stated), unseen_observations(self.stopping_test.delta))
+        ]
+
+    def test(self, answers: Answers, levels: Levels, floors: Floats) -> TermResults:
+        self.problem.terms_of(answers)  # The model refuses rows on more than two means.
+        return refute_rows(self.problem.inquiry, self.log_wealth, answers, levels, floors)
+
+    def log_wealth(self, task: int, rows: Sequence[Row]) -> list[Finding]:
+        if not self.are_testable:
+            return [Finding(-np.inf, waits.NO_SPREAD)] * len(rows)
+        return [self._finding(task, row) for row in rows]
+
+    def _finding(self, task: int, row: Row) -> Finding:
+        """It reads each mean with all that is in doubt as it most favours the row."""
+        problem, entries = self.problem, []
+        for arm, metric, oriented in sorted(row.entries, key=lambda entry: entry[2]):
+            coefficient = oriented * float(problem.measures.signs[metric])
+            estimated = self.recorded if self.in_doubt is None else self.in_doubt[coefficient > 0]
+            entries.append(Entry(arm, coefficient, estimated[metric], problem.ranges[metric].stated_ends))
+        metric, aim = row.entries[0][1], self.stopping_test.aim(problem)
+        gap = aim.gap if aim is not None and aim.metric == metric else None
+        return row_finding(task, row.bound, entries, gap, problem.measures.label(metric), self.stopping_test.delta)
+
+    def guarantee(self) -> Guarantee:
+        if not self.are_testable:
+            return Guarantee("approximate")
+        guarantee = self.stopping_test.guarantee(self.problem)
+        if not self.are_sums:
+            return guarantee
+        in_sums = {assume(Assumes.NO_TAIL): assume(Assumes.NO_TAIL_IN_SUMS)}
+        return replace(guarantee, assumptions=tuple(in_sums.get(each, each) for each in guarantee.assumptions))
+
+    def caveats(self, answers: Answers, passed: bool) -> Caveats:
+        """There are none: each test says why it waits."""
+        return Caveats()
+
+    def steering(self, answers: Answers, weakest: tuple[int, ListedTerm] | None) -> Steering:
+        problem, means = self.problem, self.means.copy()
+        if weakest is not None and self.extremes is not None:
+            for arm, metric, coefficient in (entry for row in weakest[1].rows for entry in row.entries):
+                means[weakest[0], arm, metric] = self.extremes[coefficient > 0][weakest[0], arm, metric]
+        # A metric with blanks is known as well as if every unit had recorded it, with this much more variance.
+        recording = np.stack([each.overall.count[:, 0] for each in self.recorded], axis=2)
+        thinning = np.maximum(self.counts[..., None], 1) / np.maximum(recording, 1)
+        variances, skews = spreads_of(self.recorded)
+        skews = skews * np.sqrt(thinning) * problem.measures.signs
+        model = cast(AsymptoticModel, problem.model).at(np.nan_to_num(means), variances * thinning, skews)
+        is_young = bool(((recording < FEWEST_UNITS) | (variances == 0))[problem.available].any())
+
+        counts = self.counts.astype(float)
+        compared = [each.compared_by_period for each in self.recorded if each.compared_by_period is not None]
+        if compared:  # Comparing within periods whose splits differ loses some precision.
+            counts = np.floor(counts * overlap(compared[0])[:, None])
+        # A metric that has not varied is in no tie: it may vary yet.
+        can_forecast = self.are_testable and bool(
+            variances[problem.available].all() and counts[problem.available].all()
+        )
+        has_periods = self.recorded[0].by_period is not None
+        return Steering(
+            replace(problem, model=model), model.clairvoyant(), counts.ravel(), is_young, has_periods, can_forecast
+        )

@@ -1,0 +1,1 @@
+"""Independent samples, which the model takes in one by one."""

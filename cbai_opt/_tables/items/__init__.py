@@ -1,1 +1,0 @@
-"""Logs of arms that were run on the same items."""

@@ -1,0 +1,86 @@
+"""One task's rows as calls in a shared order. A call that was lost is a blank, and an arm's repeats are averaged."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ... import _checks as checks
+from ..._checks import Floats, Integers
+from ..._errors import InputError
+from ..._problem import Problem
+from ..._stopping.data.items.grid import Grid
+from ..grouping import means_by, numbered
+from ..observations import Observations
+from ..schema import Schema
+from . import item_order as order
+
+_LIMIT = "results (arms x items x metrics)"
+
+
+class Calls(NamedTuple):
+    """The calls of one task that count: its rows, and one more for each call that was lost."""
+
+    arms: Integers
+    positions: Integers
+    values: dict[str, Floats]  # By column.
+    items: int  # How many the task has.
+    lost: Integers  # [arm]
+
+
+def value_of_a_lost_call(schema: Schema, name: str) -> Floats:
+    column = schema.columns[name]
+    return column.capped(np.array([np.nan if column.meaning is None else column.meaning]))
+
+
+def calls_in(rows: Observations, schema: Schema, task: int, is_of_evaluate: bool) -> Calls:
+    """The log of `evaluate` has lost no call, and knows its order."""
+    rows = rows.only(rows.flat_arms // len(rows.arms) == task)
+    arms, items = rows.flat_arms % len(rows.arms), numbered(rows.labels["item"][0])
+    shape, needed = (len(rows.arms), int(items.max(initial=0)) + 1), schema.epochs or 1
+    checks.within_limit(_LIMIT, shape[0] * shape[1] * len(schema.measures) * len(rows.tasks) * needed)
+    repeats = np.bincount(arms * shape[1] + items, minlength=shape[0] * shape[1]).reshape(shape)
+    _check_sizes(rows, schema, task, repeats)
+    has, lost, positions = repeats >= needed, np.zeros(shape, np.bool_), np.arange(shape[1])
+    if not is_of_evaluate:
+        orders = order.orders_of(arms, items)
+        positions, lost = order.shared_order(orders, shape[1]), order.lost_calls(orders, has)
+    elif (recorded := order.recorded_positions(rows)) is not None:
+        positions[items] = recorded
+        positions = positions.argsort(kind="stable").argsort()
+
+    counted = (has | lost)[arms, items]
+    lost_arms, lost_items = np.repeat(np.argwhere(lost), needed - repeats[lost], axis=0).T
+    values = {
+        name: np.append(rows.values[name][counted], value_of_a_lost_call(schema, name).repeat(len(lost_arms)))
+        for name in schema.columns
+    }
+    arms, items = np.append(arms[counted], lost_arms), np.append(items[counted], lost_items)
+    return Calls(arms, positions[items], values, shape[1], np.bincount(lost_arms, minlength=shape[0]))
+
+
+def _check_sizes(rows: Observations, schema: Schema, task: int, repeats: Integers) -> None:
+    if schema.epochs is not None and repeats.max() > schema.epochs:
+        raise InputError(
+            f'--epochs is {schema.epochs:,}, but the arm "{rows.arms[repeats.max(axis=1).argmax()]}" has '
+            f"{repeats.max():,} rows of one item. Give the true number, or name all the columns of the item."
+        )
+    if schema.total_items is not None and repeats.shape[1] > schema.total_items:
+        where = f" in task {rows.tasks[task]}" if len(rows.tasks) > 1 else ""
+        raise InputError(
+            f"--total-items is {schema.total_items:,}, but the column {schema.labels['item']!r} has "
+            f"{repeats.shape[1]:,} items{where}. Give the size of the whole benchmark."
+        )
+
+
+def grid_of(calls: Calls, problem: Problem, dropping: Sequence[str]) -> Grid:
+    """`dropping` are the columns whose blanks say nothing."""
+    shape = len(problem.arms), calls.items, len(problem.metrics)
+    cells, size = calls.arms * shape[1] + calls.positions, shape[0] * shape[1]
+    oriented = problem.measures.orient(np.column_stack([calls.values[name] for name in problem.metrics]))
+    values, blanks = np.empty((size, shape[2])), np.zeros((size, shape[2]), np.bool_)
+    for metric, (name, column) in enumerate(zip(problem.metrics, oriented.T, strict=True)):
+        is_blank = np.isnan(column)
+        blanks[cells[is_blank], metric] = name not in dropping
+        values[:, metric] = means_by(cells[~is_blank], size, column[~is_blank])
+    return Grid(values.reshape(shape), blanks.reshape(shape) if blanks.any() else None)

@@ -1,0 +1,106 @@
+"""Options that do not combine. docs/tables.md has them as one table."""
+
+from collections.abc import Iterator, Mapping
+
+from .._errors import flag
+from .._models.asymptotic import ASYMPTOTIC
+from .._models.joint.model import KNOWN, UNKNOWN
+from .asking import Asked
+from .options import flag_of
+from .schema import Measure, Schema
+
+
+def needing_large_samples(schema: Schema) -> list[str]:
+    """The options in use that only the asymptotic model takes."""
+    spreads = [option for option, given in (("--squares", schema.squares), ("--variance", schema.variances)) if given]
+    return schema.groupings + spreads
+
+
+def refusals(schema: Schema, asked: Asked, model: str, measures: Mapping[str, Measure]) -> Iterator[str]:
+    """`measures` has the mean of each metric, also of one that the question takes only a percentile of."""
+    yield from _clashes(schema)
+    yield from _beyond_items(schema, asked, model)
+    yield from _without_meaning(schema, asked, model, measures)
+    yield from _beyond_aggregates(schema, asked, model)
+
+
+def _beyond_items(schema: Schema, asked: Asked, model: str) -> Iterator[str]:
+    """What has no meaning for arms that share their items."""
+    if "item" not in schema.keys:
+        for option in ("total_items", "shuffled", "epochs"):
+            if getattr(schema, option):
+                yield f"{flag_of(option)} is about the items, so name their column with --item (item= in Python)."
+        return
+    for other in schema.groupings:
+        yield f"--item compares the arms item by item, on one value of each metric, so it cannot take {other}."
+    if asked.split is not None:
+        yield "Under --item every arm takes the same items, so there is no split to check: drop --split."
+    if schema.size_option is not None:
+        yield f"Under --item an arm's rows of an item count once in all, so drop {flag_of(schema.size_option)}."
+    if model == ASYMPTOTIC and schema.total_items is not None:
+        yield "An answer for a benchmark of --total-items is always proven, so leave the model out."
+    if model not in ("nonparametric", ASYMPTOTIC):
+        yield f"The {model} model takes the arms to be independent, which --item denies: leave the model out."
+
+
+def _clashes(schema: Schema) -> Iterator[str]:
+    """Columns that are given two parts."""
+    parts = [(option, column) for option, columns in schema.keys.items() for column in columns]
+    parts += [("metric", column) for column in schema.metric_columns]
+    parts += [("covariate", column) for column in schema.covariates]
+    parts += [("squares", column) for column in schema.squares.values()]
+    parts += [("variance", column) for column in schema.variances.values()]
+    if schema.size is not None:
+        parts.append(("count", schema.size))
+    first: dict[str, str] = {}
+    for part, column in parts:
+        if column in first:
+            yield f"One column cannot play two of the parts: {column!r} is {first[column]} and {part}. Change one."
+        first[column] = part
+
+
+def _without_meaning(schema: Schema, asked: Asked, model: str, measures: Mapping[str, Measure]) -> Iterator[str]:
+    if model != ASYMPTOTIC:
+        for need in needing_large_samples(schema):
+            yield f"The {model} model cannot take {need}: leave the model out, or give --model {ASYMPTOTIC}."
+    for name, measure in measures.items():
+        if measure.formula.is_total and "unit" not in schema.labels:
+            yield f"{name} is the total for each unit, so name the units' column with --unit (unit= in Python)."
+    for statement in asked.statements:
+        if statement.level is not None and not measures[statement.column].formula.is_plain:
+            yield f"{statement.source} takes a percentile of {statement.column}, but only a column has one."
+    for name, measure in measures.items():
+        if measure.covariate is not None and name not in asked.averaged:
+            yield f"A covariate adjusts a mean, and the question has only a percentile of {name}: drop --covariate."
+    if (schema.squares or schema.variances) and not schema.holds_aggregates:
+        yield "--squares and --variance describe a row of several observations, so give --sums-of or --means-of too."
+
+
+def _beyond_aggregates(schema: Schema, asked: Asked, model: str) -> Iterator[str]:
+    """What only single observations show."""
+    if not schema.holds_aggregates:
+        return
+    given = flag_of(str(schema.size_option))
+    for name in schema.squares.keys() & schema.variances.keys():
+        yield f"{name} has both --squares and --variance, which say the same, so give only one."
+    for statement in asked.statements:
+        if statement.level is not None:
+            yield f"{statement.source} needs single values, which {given} does not show: limit a 0/1 column instead."
+    for name in schema.metric_columns:
+        if schema.columns[name].cap is not None:
+            yield f"A cap on {name} needs single values, which {given} does not show: cap them before they are summed."
+    if model in (KNOWN, UNKNOWN) and len(schema.measures) > 1:
+        yield f"{given} does not show how metrics vary together, which the {model} model needs: leave it out."
+    if "unit" in schema.labels:
+        if schema.squares or schema.variances:
+            yield "With --unit the variance is that between the units, so drop --squares and --variance."
+        return
+    for formula in (measure.formula for measure in schema.measures):
+        if formula.denominator is not None:
+            yield (
+                f"{given} does not show how the two sides of {formula.name} vary together: give a row for each unit or, if "
+                f"each of the {formula.denominator} is an independent trial, use {formula.column} with "
+                f"{flag('--sums-of', formula.denominator)} and {flag('--range', formula.column, '0:1')}."
+            )
+    if schema.covariates:
+        yield f"{given} does not show how a metric varies with its covariate: give a row for each unit."
