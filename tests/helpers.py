@@ -67,3 +67,6 @@ class Normal(cb.Family):
 
     def draw(self, rng, mean, size):
         return rng.normal(mean, 1, size)
+
+
+ROW_MODELS = ("nonparametric", "independent", "gaussian-known-covariance", "gaussian-unknown-covariance")

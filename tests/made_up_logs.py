@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 
 import cbai_opt as cb
-from cbai_opt._runs.from_data import read_table
-from cbai_opt._tables.options import TableOptions
+from cbai_opt._tables.estimators import estimator_of
 
 
 def sessions(users=3_000, seed=0, arms="ab", effect=0.3):
@@ -34,7 +33,8 @@ def decide(table, **options):
 
 def estimates(table, **options):
     """The first metric's estimates and their variances, by arm."""
-    (overall, _), *_ = read_table(table, TableOptions(arm="arm", **options)).estimated()
+    log = estimator_of(table, {"arm": "arm", **options}, together=False).log
+    overall = log.estimates_from(log.summary)[0].overall
     return overall.mean[0, 0], overall.variance[0, 0] / overall.count[0, 0]
 
 

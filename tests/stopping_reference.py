@@ -315,11 +315,10 @@ class Box(Model):
 
 
 class Verdict(NamedTuple):
-    """On a term or an answer. It passes when `score` is over 1, and `test` names the test that decides."""
+    """On a term or an answer. It passes when `margin` is positive, and `test` names the test that decides."""
 
-    score: float
-    evidence: float
     margin: float
+    level: float
     test: str
 
 
@@ -364,11 +363,10 @@ class Rule:
         if len(rows) > 1:
             margins["whole"] = self.model.discounted(list(rows.values()), whole) - whole
         test = max(margins, key=margins.get)
-        evidence = self.model.evidence(list(rows.values()))
-        return Verdict(evidence / (evidence - margins[test]), evidence, margins[test], test)
+        return Verdict(margins[test], whole if test == "whole" else single, test)
 
     def judge(self):
-        """Each task's answer, and the verdict of the weakest term, with the least evidence of any."""
+        """Each task's answer, and the verdict of the weakest term."""
         answers, verdicts = [], []
         for task in range(len(self.model.means)):
             judged = {
@@ -377,4 +375,4 @@ class Rule:
             }
             answers.append(max(judged, key=lambda answer: min(judged[answer])))
             verdicts += judged[answers[-1]]
-        return answers, min(verdicts)._replace(evidence=min(verdict.evidence for verdict in verdicts))
+        return answers, min(verdicts)

@@ -5,10 +5,9 @@ import math
 
 import numpy as np
 import pytest
-from helpers import METHODS, ROOT, time_of
+from helpers import METHODS, ROOT, ROW_MODELS, time_of
 
 import cbai_opt as cb
-from cbai_opt._tables.schema import ROW_MODELS
 
 
 def decide(columns, threshold="proven", **question):

@@ -36,7 +36,7 @@ WRONG_STOP_TRAPS = {
 
 def freezing_rule(instance):
     """A rule that knows the truth. It leaves a cell alone while its estimate favours a wrong answer enough."""
-    model, signs = instance._model, instance._measures.signs
+    model, signs = instance._problem.model, instance._problem.measures.signs
     sds = np.sqrt(np.diagonal(model.covariances(), axis1=2, axis2=3))
     is_best = np.array([[arm == best for arm in instance.arms] for best in instance.best_arms])
     misleading = np.where(is_best, -1.0, 1.0)[..., None]

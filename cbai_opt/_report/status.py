@@ -25,7 +25,8 @@ def go_on(problem: Problem, answers: Answers | None) -> str:
     """`answers` is None while some arm has no samples."""
     if answers is None:
         return "CONTINUE."
-    return f"CONTINUE. {'Leader' if problem.question._names_one_arm else 'Answer'} so far: {answers_in_words(problem, answers)}"
+    title = "Leader" if problem.question._names_one_arm else "Answer"
+    return f"CONTINUE. {title} so far: {answers_in_words(problem, answers)}"
 
 
 def remarks(stop: bool, reasons: Sequence[str], doubts: Sequence[str]) -> Iterator[str]:

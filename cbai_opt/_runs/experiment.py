@@ -124,8 +124,9 @@ class Experiment:
         """Add results, in any order, asked for or not. A bad batch, or a repeated id, changes nothing.
 
         Args:
-            rows: Any table that `from_data` takes, with the columns of the instance's table; or else with `arm`, `task`
-                (if there are several) and one for each metric. Under per-metric sampling a row may leave metrics out, or have `metric` and `value`.
+            rows: Any table that `from_data` takes. It has the columns of the instance's own table, if there was one,
+                and else `arm`, `task` (if there are several) and one for each metric. Under per-metric sampling a row
+                may leave metrics out, or have `metric` and `value`.
             batch_id: A name for the batch, so that it cannot be told twice.
             missing: For a metric, the number that a blank stands for, or "drop" if a blank says nothing about its
                 value. Any other blank counts against the answer if the instance came from a table, as in `decide`, and

@@ -71,7 +71,8 @@ class Status(Result):
 
     Examples:
         >>> import cbai_opt as cb
-        >>> status = cb.decide({"variant": ["old", "new"] * 30, "bought": [False, True] * 30}, arm="variant", maximize="bought")
+        >>> log = {"variant": ["old", "new"] * 30, "bought": [False, True] * 30}
+        >>> status = cb.decide(log, arm="variant", maximize="bought")
         >>> status.stop, status.selected, status.evidence > status.threshold, status.guarantee
         (True, (('new',),), True, 'proven')
     """

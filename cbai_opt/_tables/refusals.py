@@ -98,8 +98,8 @@ def _beyond_aggregates(schema: Schema, asked: Asked, model: str) -> Iterator[str
     for formula in (measure.formula for measure in schema.measures):
         if formula.denominator is not None:
             yield (
-                f"{given} does not show how the two sides of {formula.name} vary together: give a row for each unit or, if "
-                f"each of the {formula.denominator} is an independent trial, use {formula.column} with "
+                f"{given} does not show how the two sides of {formula.name} vary together: give a row for each unit "
+                f"or, if each of the {formula.denominator} is an independent trial, use {formula.column} with "
                 f"{flag('--sums-of', formula.denominator)} and {flag('--range', formula.column, '0:1')}."
             )
     if schema.covariates:

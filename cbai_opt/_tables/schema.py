@@ -46,7 +46,8 @@ class Column:
         if self.per_cent_in is not None and least < 0:
             raise InputError(
                 f"{self.per_cent_in} is a per cent of the control's mean, but {name} goes down to {least:g}, and a per "
-                f"cent of a negative mean points the other way. Give an amount in the units of {name}, without the % sign."
+                f"cent of a negative mean points the other way. Give an amount in the units of {name}, without the "
+                "% sign."
             )
 
 

@@ -94,10 +94,12 @@ def test_the_tests_of_rows_are_those_of_the_star(model, size):
     """The star's margins are checked against the docs' formulas, and these reach them by the general dual."""
     options = {"family": "poisson"} if model == "independent" else {}
     best = one_random(model, 1, arms=3, tasks=1, constraints=2, sampling="per-arm", **options)
-    drawn = best._model.draw(np.random.default_rng(0), np.arange(3), size)[..., :3] * best._measures.signs
+    drawn = (
+        best._problem.model.draw(np.random.default_rng(0), np.arange(3), size)[..., :3] * best._problem.measures.signs
+    )
     rows = {"arm": np.repeat(best.arms, size)} | dict(zip(best.metrics, drawn.reshape(-1, 3).T, strict=True))
     star = told(best, rows).status()
-    general = told(best._asking(cb.Top(1, best.objective), best.constraints), rows).status()
+    general = told(cb.Instance._of(best._problem.asking(cb.Top(1, best.objective), best.constraints)), rows).status()
     assert general.selected == star.selected
     assert (general.evidence, general.threshold) == pytest.approx((star.evidence, star.threshold), rel=1e-4)
 

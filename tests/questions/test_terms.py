@@ -70,14 +70,14 @@ def preference(doubt, y):
 @pytest.mark.parametrize("find", ["best", "top", "near-best", "pareto", "feasible", "any"])
 def test_terms_cover_the_wrong_answers_within_the_count(find, tolerance, control):
     instance, rng = instance_of(find, tolerance, control), np.random.default_rng(0)
-    inquiry = instance._inquiry
+    inquiry = instance._problem.inquiry
     most_rows, most_terms = inquiry.test_counts
     for draw in range(30):
         shape = (4, len(instance.metrics))
         means = rng.normal(size=shape) if draw % 2 else rng.integers(-3, 4, shape) / 4  # The second has ties.
         rows_paid, means_paid = set(), set()
         for answer in every_answer(find, control):
-            own = (ARMS.index(answer[0]) if answer else -1) if instance._is_star else answer
+            own = (ARMS.index(answer[0]) if answer else -1) if instance._problem.is_star else answer
             correct = is_correct(find, answer, means, tolerance, control)
             assert inquiry.is_correct(own, means[None], 0) == correct
             true_terms = [term for term in inquiry.listed_terms(own, 0) if all(row.holds(means) for row in term.rows)]
@@ -100,5 +100,5 @@ def test_the_staircase_is_not_trusted_out_of_order():
     y, z = cb.Gaussian([1, 0.9, 0]), cb.Gaussian([0.9, 1, 0])
     instance = cb.Instance(cb.Pareto(cb.Maximize(y), cb.Maximize(z)))
     truth = np.array([[0, 0.9], [0.9, 0], [0.1, 0.1]])
-    terms = instance._inquiry.listed_terms(instance._answers[0], 0)
+    terms = instance._problem.inquiry.listed_terms(instance._problem.answers[0], 0)
     assert "swap" in {term.doubt.kind for term in terms if all(row.holds(truth) for row in term.rows)}

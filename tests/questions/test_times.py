@@ -88,7 +88,7 @@ def test_the_best_mixture_as_a_choice_among_vertices():
 def test_the_top_one_is_the_best_arm_by_another_route(model, seed):
     """The first has a star's formulas and solver, and the second the general dual and interior-point steps."""
     best = one_random(model, seed, tasks=2, constraints=2)
-    top = best._asking(cb.Top(1, best.objective), best.constraints)
+    top = cb.Instance._of(best._problem.asking(cb.Top(1, best.objective), best.constraints))
     counts = np.random.default_rng(seed).uniform(1, 50, best.weights_shape)
     values = [sorted(term.value for term in cb.evidence(each, counts).terms) for each in (best, top)]
     assert values[1] == pytest.approx(values[0], rel=1e-9)

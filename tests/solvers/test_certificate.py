@@ -22,7 +22,9 @@ QUESTIONS = [cb.Instance(cb.Maximize(Y)), cb.Instance(cb.Top(2, cb.Maximize(Y)),
 
 def interval(solution, plan, limits=None):
     instance = solution.instance
-    bounds = certify(instance._model.kernel(), instance._design.costs, solution._terms, plan, False, limits)
+    bounds = certify(
+        instance._problem.model.kernel(), instance._problem.design.costs, solution._terms, plan, False, limits
+    )
     return bounds.sum(axis=1)
 
 
@@ -51,7 +53,7 @@ def test_multipliers_of_weight_constraints_prove_no_more_than_is_true(dual):
 
     instance = QUESTIONS[0]
     solution = cb.solve(instance, method="direct", weight_constraints=constraints)
-    limits = share_limits(constraints, instance.weights_shape, instance._design.open_cells)
+    limits = share_limits(constraints, instance.weights_shape, instance._problem.design.open_cells)
     low, _ = interval(solution, solution._plan._replace(limit_duals=np.array([dual])), limits)
     assert low <= solution.characteristic_time * (1 + 1e-9)
 

@@ -155,8 +155,9 @@ def check(case, metrics, expected, delta=0.05, **options):
     status = status_of(case, metrics, expected.samples, delta, **options)
     assert verdict.test == case.test
     assert status.best_arms == tuple(None if answer is None else str(answer + 1) for answer in answers)
-    assert status.evidence == pytest.approx(verdict.evidence, rel=1e-6)
-    excess = status.threshold - verdict.evidence / verdict.score
+    assert status.threshold == pytest.approx(verdict.level, rel=1e-12)
+
+    excess = max(verdict.margin + verdict.level, 0) - status.evidence
     rounding = 1e-6 * status.threshold
     assert excess >= -rounding
     if isinstance(expected, reference.UnknownCovariance):

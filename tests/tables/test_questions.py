@@ -41,7 +41,7 @@ def test_each_question_under_each_model(question, answer, model):
     instance = cb.from_data(log(), arm="arm", model=model, **question)
     assert instance.selected == (answer,)
     assert cb.from_dict(instance.to_dict()).selected == (answer,)
-    assert instance._dataset.replayed.means == pytest.approx(instance._model.means)
+    assert instance._origin.table.world(instance._problem).means == pytest.approx(instance._problem.model.means)
 
 
 @pytest.mark.parametrize(("question", "answer"), QUESTIONS)

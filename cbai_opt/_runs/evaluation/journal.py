@@ -1,4 +1,4 @@
-"""The file that `evaluate` calls its log: one JSON object a line, written as each result comes. docs/files.md lists its keys.
+"""The `log` file of `evaluate`: one JSON object a line, written as each result comes. docs/files.md lists its keys.
 
 A result that could not be used is kept, with its arm and item, under `rejected`: so `decide` passes it over.
 """

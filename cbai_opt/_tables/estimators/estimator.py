@@ -27,7 +27,7 @@ class Estimator(ABC, Generic[KindOfLog]):
 
     @abstractmethod
     def structure(self) -> Problem:
-        """The problem that a stop is judged on. Its means are left out, and all the rows inform its ranges and spreads."""
+        """The problem that a stop is judged on. It has no means, and all the rows inform its ranges and spreads."""
 
     @abstractmethod
     def estimate(self) -> Problem:
@@ -54,7 +54,7 @@ class Estimator(ABC, Generic[KindOfLog]):
         ):
             if (totals == 0).any():
                 raise InputError(
-                    f"Every row of the {what} {names[totals.argmin()]!r} has an empty cell, so it would drop out of the "
-                    "comparison. Say what a blank means with --missing COLUMN=VALUE (missing= in Python), "
+                    f"Every row of the {what} {names[totals.argmin()]!r} has an empty cell, so it would drop out of "
+                    "the comparison. Say what a blank means with --missing COLUMN=VALUE (missing= in Python), "
                     "or remove its rows."
                 )

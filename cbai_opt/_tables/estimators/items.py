@@ -21,7 +21,7 @@ from .estimator import Estimator
 
 
 def item_metrics(ranges: Mapping[str, Range], **points: Any) -> dict[str, Metric]:
-    """A non-parametric metric for each column. `points` are the samples and the probabilities, if it is to have means."""
+    """A non-parametric metric for each column. `points` are its samples and probabilities, if it has means."""
     ends = [own.ends if points or own.is_bounded else (0.0, 1.0) for own in ranges.values()]
     metrics = dict(zip(ranges, Nonparametric(ranges=ends, names=list(ranges), **points), strict=True))
     for name, metric in metrics.items():

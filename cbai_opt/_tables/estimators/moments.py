@@ -54,8 +54,9 @@ class MomentEstimator(Estimator[MomentLog]):
         is_empty = summary.counts.sum(axis=0) == 0
         if summary.in_two_arms and is_empty.any():
             raise InputError(
-                f'Every unit of the arm "{rows.arms[is_empty.argmax()]}" is also in another arm, so none is left. --unit '
-                "names what was assigned to one arm; if all arms are run on the same items, give --item in its place."
+                f'Every unit of the arm "{rows.arms[is_empty.argmax()]}" is also in another arm, so none is left. '
+                "--unit names what was assigned to one arm; if all arms are run on the same items, give --item in "
+                "its place."
             )
         for formula, moments in zip((each.formula for each in self.schema.measures), summary.metrics, strict=True):
             if formula.denominator is not None:
@@ -65,8 +66,8 @@ class MomentEstimator(Estimator[MomentLog]):
                     arm = rows.arms[int((is_zero & (merged.count > 0)).argmax()) % blocks.arms]
                     raise InputError(
                         f'The denominator of {formula.name} sums to zero in the arm "{arm}" (column '
-                        f"{formula.denominator!r}), so it has no ratio. Add rows of it with some {formula.denominator}, "
-                        "or remove the arm."
+                        f"{formula.denominator!r}), so it has no ratio. Add rows of it with some "
+                        f"{formula.denominator}, or remove the arm."
                     )
 
     def _count_note(self, counts: Integers) -> str:

@@ -73,6 +73,7 @@ class UnitsInEngine:
             return False
         codes = {"arm": rows.flat_arms % len(rows.arms), "task": rows.flat_arms // len(rows.arms)}
         codes |= {} if periods is None else {"period": periods.codes}
+        are_in_order = periods is None or periods.are_in_order
         for option in codes.keys() & self._labels.keys():
             spellings = dict(
                 zip(
@@ -83,9 +84,11 @@ class UnitsInEngine:
             )
             if len(set(spellings.values())) < len(spellings):
                 return False
-            if periods is not None and option == "period" and self._is_text(option):
-                if not periods.are_in_order or sorted(spellings) != sorted(spellings, key=spellings.__getitem__):
-                    return False
+            is_time_as_text = periods is not None and option == "period" and self._is_text(option)
+            if is_time_as_text and not (
+                are_in_order and sorted(spellings) == sorted(spellings, key=spellings.__getitem__)
+            ):
+                return False
         return True
 
     def _shows(self, sign: str) -> Any:

@@ -37,7 +37,7 @@ def tallied(source: Source, schema: Schema) -> tuple[Source, Schema]:
     if is_too_long:
         remedy = "Give --model asymptotic (model= in Python), which needs only sums."
         if schema.kind == "moments":
-            remedy = "Give decide the whole log, with typed numbers and one spelling of each label, and it is summed in place."
+            remedy = "Give decide the whole log, with typed numbers and one spelling of each label."
         raise InputError(
             f"The table has {length:,} rows, and they are needed in memory, where the limit is "
             f"{LIMITS['array entries']:,} values. {remedy}"

@@ -36,7 +36,7 @@ class SampleLog(Log):
 
     @cached_property
     def samples(self) -> tuple[Observations, dict[str, Flags]]:
-        """The rows, with sums as observations at the ends of their range; and, by column, which of those are in doubt."""
+        """The rows, with sums as observations at the ends of their range; and, by column, which are in doubt."""
         rows = self.observations
         if rows.are_sums is None:
             return rows, {}

@@ -55,7 +55,7 @@ def blocks_of(rows: Observations, schema: Schema) -> Blocks:
 def moments_by(
     groups: Integers, size: int, own: Quantities, weights: Floats | None, within: CentralMoments | None, order: int = 3
 ) -> CentralMoments:
-    """Of the quantities that are not neutral. `within` has the scatter inside each row, if a row's observations differ."""
+    """Of the quantities that are not neutral. `within` has the scatter inside each row, if there is any."""
     present = [quantity for quantity in own if quantity is not None]
     if within is None:
         return CentralMoments.of(present, groups, size, weights, order)

@@ -1,8 +1,8 @@
 """The one rule for blanks: each test reads them as they most favour its row. docs/proofs.md shows why that is sound.
 
 A *hidden* blank may be any value, and gets an end of the range. A *dropped* one says nothing about its value, so its
-sample is left out of a test on that metric alone. Which end favours a row depends on the row: a control's mean is wanted
-high in one and low in another. So each test names the filling that it needs, and tests that agree share one.
+sample is left out of a test on that metric alone. Which end favours a row depends on the row: a control's mean is
+wanted high in one and low in another. So each test names the filling that it needs, and tests that agree share one.
 """
 
 from collections.abc import Iterable

@@ -11,6 +11,7 @@ from cbai_opt._models.nonparametric import sketch
 from cbai_opt._sampling import confirm
 from cbai_opt._sampling.learner import Learner, Sampler
 from cbai_opt._sampling.strategy import Strategy
+from cbai_opt._stopping.stopping_test import StoppingTest
 
 COLUMNS = {
     "smooth": lambda rng, size: rng.random(size),
@@ -57,22 +58,28 @@ def continuous(metrics=1, points=200, ends=(0, 1), tolerance=0.0):
 @pytest.mark.parametrize("ends", [(0, 1), (-10, 10)])
 def test_a_sketch_has_nearly_the_evidence_of_all_the_points(metrics, ends):
     instance = continuous(metrics, ends=ends)
-    model, terms, counts = instance._model, instance._terms_of(instance._answers), np.array([300.0, 200, 100])
+    model, terms, counts = (
+        instance._problem.model,
+        instance._problem.terms_of(instance._problem.answers),
+        np.array([300.0, 200, 100]),
+    )
     sketched = model.sketched(model.kernel())
     assert (sketched.ends - sketched.starts).max() <= sketch.room_of_a_sketch(metrics)
     assert values_at(sketched, counts, terms) == pytest.approx(values_at(model.kernel(), counts, terms), rel=0.01)
 
 
 def test_few_values_are_never_sketched():
-    model = continuous(points=32)._model
+    model = continuous(points=32)._problem.model
     for kernel in (model.blank(), model.kernel()):
         assert model.sketched(kernel) is kernel and model.exact(kernel) is kernel
 
 
 def run(instance, seed):
     """A learner that has stopped, and the rows that it took in."""
-    model, cells = instance._model, np.arange(3)
-    learner = Learner(instance, Strategy("uniform", "proven", 0.05, stride=0.1), model.blank())
+    model, cells = instance._problem.model, np.arange(3)
+    learner = Learner(
+        instance._problem, Strategy("uniform", StoppingTest.named("proven", 0.05), stride=0.1), model.blank()
+    )
     sampler = Sampler(model, cells, 1, np.random.default_rng(seed))
     learner.absorb(cells, sampler.stock.rows[:, -1], np.ones(3))
     assert confirm.run_to_a_confirmed_stop(learner, 1_500, sampler, None)

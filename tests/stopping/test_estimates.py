@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from made_up_logs import estimates, sessions
 from scipy import stats
 
-from cbai_opt._tables.logs.estimates import estimates_of, least_third_cumulant, within_periods
-from cbai_opt._tables.logs.summary import Blocks, Moments
+from cbai_opt._stopping.data.moments.central import Blocks, CentralMoments
+from cbai_opt._stopping.data.moments.estimates import estimates_of, least_third_cumulant, within_periods
 from cbai_opt._tables.periods import periods_of
 
 ROWS = sessions()
@@ -22,7 +22,9 @@ USERS = ROWS.groupby(["user", "arm"], as_index=False).agg(rows=("day", "size"), 
 def test_merged_moments_are_those_of_all_the_rows(seed, parts, offset):
     rng = np.random.default_rng(seed)
     values, weights = rng.exponential(size=(2, 60)) + offset, rng.integers(1, 4, 60)
-    merged = Moments.of(list(values), rng.integers(parts, size=60), parts, weights).merged(np.zeros(parts, int), 1)
+    merged = CentralMoments.of(list(values), rng.integers(parts, size=60), parts, weights).merged(
+        np.zeros(parts, int), 1
+    )
     expanded = np.repeat(values - offset, weights, axis=1)
     centred = expanded - expanded.mean(axis=1, keepdims=True)
     assert merged.count[0] == weights.sum()
@@ -34,7 +36,7 @@ def test_merged_moments_are_those_of_all_the_rows(seed, parts, offset):
 
 def test_the_cumulants_are_the_unbiased_ones():
     values = np.random.default_rng(0).lognormal(size=20)
-    moments = Moments.of([values], np.zeros(20, int), 1, None).padded([True, False, False])
+    moments = CentralMoments.of([values], np.zeros(20, int), 1, None).padded([True, False, False])
     found = estimates_of(moments, Blocks(1, 1, 1))
     assert [found.variance.item(), found.third.item()] == pytest.approx([stats.kstat(values, n) for n in (2, 3)])
 
@@ -80,7 +82,7 @@ def test_periods_give_the_differences_of_a_regression():
     day = rng.integers(5, size=900)
     arm = (rng.random(900) * (2 + day / 2)).astype(int) % 3
     values = rng.normal(3 * day + arm)
-    moments = Moments.of([values], day * 3 + arm, 15, None).padded([True, False, False])
+    moments = CentralMoments.of([values], day * 3 + arm, 15, None).padded([True, False, False])
     fitted = within_periods(estimates_of(moments, Blocks(1, 5, 3)), np.array([[9.0, 2.0, 4.0]]))[0]
     design = np.column_stack([arm == 1, arm == 2, pd.get_dummies(day)]).astype(float)
     assert fitted[1:] - fitted[0] == pytest.approx(np.linalg.lstsq(design, values)[0][:2])

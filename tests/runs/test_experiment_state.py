@@ -11,10 +11,9 @@ import pandas as pd
 import pytest
 
 import cbai_opt as cb
-from cbai_opt._cli.table_flags import flag_of
-from cbai_opt._runs import experiment as experiment_module
-from cbai_opt._runs import observations
-from cbai_opt._tables.options import FLAGS
+from cbai_opt._runs import status as status_module
+from cbai_opt._tables.logs import sample_log
+from cbai_opt._tables.options import FLAGS, flag_of
 
 
 def per_metric(**options):
@@ -85,8 +84,8 @@ def test_tell_takes_the_decimal_mark():
 
 
 def test_a_tell_does_not_touch_the_rows_already_held(monkeypatch):
-    experiment, merges, merge = per_metric(), [], observations.merge_equal
-    monkeypatch.setattr(observations, "merge_equal", lambda *given: merges.append(len(given[0])) or merge(*given))
+    experiment, merges, merge = per_metric(), [], sample_log.merge_equal
+    monkeypatch.setattr(sample_log, "merge_equal", lambda *given: merges.append(len(given[0])) or merge(*given))
     for number in range(20):
         experiment.tell({"arm": "a", "reward": number})
     assert merges == []
@@ -98,8 +97,8 @@ def test_the_forecast_waits_until_it_is_read_and_ignores_later_results(monkeypat
     experiment, twin = (per_metric(threshold=lambda counts, delta: 30.0) for _ in range(2))
     for each in (experiment, twin):
         each.tell(rows)
-    expected, calls, forecast = twin.status().remaining, [], experiment_module.samples_remaining
-    monkeypatch.setattr(experiment_module, "samples_remaining", lambda learner: calls.append(1) or forecast(learner))
+    expected, calls, forecast = twin.status().remaining, [], status_module.samples_remaining
+    monkeypatch.setattr(status_module, "samples_remaining", lambda learner: calls.append(1) or forecast(learner))
     status = experiment.status()
     experiment.tell(rows)
     assert (status.stop, calls) == (False, [])

@@ -12,8 +12,10 @@ from scipy import stats
 from scipy.special import logsumexp
 
 import cbai_opt as cb
-from cbai_opt._runs.look import new_learner
+from cbai_opt._sampling.learner import Learner
+from cbai_opt._sampling.strategy import Strategy
 from cbai_opt._stopping.bets.weights import BETS, single_weights
+from cbai_opt._stopping.stopping_test import StoppingTest
 
 ROWS = sessions(6_000, arms="abc", effect=0.5)
 
@@ -164,7 +166,9 @@ def test_the_loop_has_the_same_test(size, stops):
     status = experiment.status()
     assert status.stop == decision.stop == stops and status.guarantee == "asymptotic"
     assert status.reason == decision.reason
-    learner = new_learner(experiment.instance, experiment._strategy, experiment._results.complete, 0)
+    problem = experiment.instance._problem
+    learner = Learner(problem, Strategy("auto", StoppingTest(0.05)), problem.model.blank())
+    learner.absorb(np.repeat([0, 1], size), rows["y"][:, None], np.ones(2 * size))
     assert learner.test() == stops
     np.testing.assert_allclose(learner.kernel.sds[0, 1], np.std(rows["y"][size:], ddof=1))
     np.testing.assert_allclose(learner.kernel.skews[0, 1], stats.skew(rows["y"][size:], bias=False))

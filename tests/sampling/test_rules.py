@@ -11,6 +11,7 @@ from cbai_opt._models.independent import families
 from cbai_opt._sampling.learner import Learner
 from cbai_opt._sampling.rules import chance, t3c
 from cbai_opt._sampling.strategy import checked_strategy
+from cbai_opt._stopping.stopping_test import StoppingTest
 
 THREE = cb.Instance(cb.Maximize(cb.Gaussian([1.5, 0.5, 0.0])))
 BASELINES = ("lucb", "t3c", "eb-tc", "gradient-ascent", "lingape", "elimination", "unconstrained")
@@ -18,8 +19,8 @@ BASELINES = ("lucb", "t3c", "eb-tc", "gradient-ascent", "lingape", "elimination"
 
 def choices(instance, rule, counts, steps, **options):
     """The cells that a rule chooses from these counts on, while its estimates stay at the truth."""
-    strategy = checked_strategy(instance, rule, "heuristic", 0.1, **options)
-    learner = Learner(instance, strategy, instance._model.clairvoyant(), np.random.default_rng(0))
+    strategy = checked_strategy(instance._problem, rule, StoppingTest.named("heuristic", 0.1), **options)
+    learner = Learner(instance._problem, strategy, instance._problem.model.clairvoyant(), np.random.default_rng(0))
     learner.pretend(np.array(counts, float))
     chosen = []
     for _ in range(steps):

@@ -10,7 +10,7 @@ from made_up_logs import assert_same, decide, sessions
 
 import cbai_opt as cb
 from cbai_opt._checks import LIMITS
-from cbai_opt._tables.logs import lazy
+from cbai_opt._tables.lazy import tally
 
 ENGINES = {"duckdb": duckdb.from_df, "polars": lambda rows: pl.from_pandas(rows).lazy()}
 QUESTIONS = [
@@ -48,7 +48,7 @@ def collected(monkeypatch):
         return result
 
     monkeypatch.setattr(nw.LazyFrame, "collect", watched)
-    monkeypatch.setattr(lazy, "_FIRST_ROWS", 50)
+    monkeypatch.setattr("cbai_opt._tables.lazy.frame.FIRST_ROWS", 50)
     return sizes
 
 
@@ -61,8 +61,8 @@ def test_only_sums_come_back_and_they_decide_alike(engine, options, collected):
     assert theirs.evidence > 0 or "cap" in options
     assert theirs.instance.notes == ours.instance.notes
     instances = [cb.from_data(table, arm="arm", **options) for table in (frame, ROWS)]
-    np.testing.assert_allclose(*(each._model.covariances() for each in instances), rtol=1e-6, atol=1e-12)
-    np.testing.assert_allclose(*(each._model.skews for each in instances), rtol=1e-5)
+    np.testing.assert_allclose(*(each._problem.model.covariances() for each in instances), rtol=1e-6, atol=1e-12)
+    np.testing.assert_allclose(*(each._problem.model.skews for each in instances), rtol=1e-5)
     assert 0 < max(collected) <= 50
 
 
@@ -103,7 +103,7 @@ def test_bad_rows_are_refused(engine, columns, options, message):
 @pytest.mark.parametrize("engine", ENGINES)
 def test_a_large_frame_is_tallied_or_refused(engine, collected, monkeypatch):
     expected = decide(ROWS, minimize="failed")
-    monkeypatch.setattr(lazy, "_MOST_UNTALLIED", 100)
+    monkeypatch.setattr(tally, "_MOST_UNTALLIED", 100)
     monkeypatch.setitem(LIMITS, "array entries", 1_000)
     assert_same(decide(ENGINES[engine](ROWS), minimize="failed"), expected)
     assert max(collected) <= 50 and expected.guarantee == "proven"

@@ -13,6 +13,7 @@ from cbai_opt._models.joint import kernel as joint
 from cbai_opt._models.nonparametric.kernel import portfolio_regret
 from cbai_opt._sampling.learner import Learner
 from cbai_opt._sampling.strategy import Strategy
+from cbai_opt._stopping.stopping_test import StoppingTest
 
 
 def bound(family, parameter, mean, truth, count):
@@ -100,7 +101,9 @@ def test_the_two_arm_level(level):
 def test_the_linear_margin_against_its_matrix_formula():
     instance = one_random("linear-arms", 1, arms=6, tasks=1, constraints=0)
     content, counts = instance.to_dict(), np.array([30.0, 5, 80, 11, 200, 3])
-    learner = Learner(instance, Strategy("auto", "proven", 0.05), instance._model.clairvoyant())
+    learner = Learner(
+        instance._problem, Strategy("auto", StoppingTest.named("proven", 0.05)), instance._problem.model.clairvoyant()
+    )
     learner.pretend(counts)
     learner.advance(0)
     features, theta = np.array(content["features"]), np.array(content["objective"]["coefficients"][0])
@@ -118,7 +121,9 @@ def test_the_linear_margin_against_its_matrix_formula():
 @pytest.mark.parametrize("model", MODELS)
 def test_the_proven_threshold_is_above_log_one_over_delta(model):
     instance = one_random(model, 7)
-    learner = Learner(instance, Strategy("auto", "proven", 0.01), instance._model.clairvoyant())
-    learner.pretend(instance._design.open_cells * 400.0)
+    learner = Learner(
+        instance._problem, Strategy("auto", StoppingTest.named("proven", 0.01)), instance._problem.model.clairvoyant()
+    )
+    learner.pretend(instance._problem.design.open_cells * 400.0)
     learner.advance(0)
-    assert math.log(100) < learner.threshold < math.inf
+    assert math.log(100) < learner.state.values.min() / learner.least_score < math.inf

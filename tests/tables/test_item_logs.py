@@ -170,7 +170,7 @@ def test_a_blank_item_is_refused():
         cb.decide({"model": ["a", "b"], "item": ["x", None], "y": [0, 1]}, **OPTIONS)
 
 
-@pytest.mark.parametrize("function", [cb.forecast, cb.Experiment, cb.program])
+@pytest.mark.parametrize("function", [cb.forecast, cb.program])
 def test_what_takes_the_arms_to_be_independent_refuses(function):
     with pytest.raises(cb.InputError, match="share their items"):
         function(cb.from_data(close_pair(), **OPTIONS))

@@ -12,7 +12,7 @@ from scipy.stats import dirichlet_multinomial, multinomial
 
 import cbai_opt as cb
 from cbai_opt._stopping.bets.weights import BETS, bounded_weights
-from cbai_opt._tables.split import log_mismatch
+from cbai_opt._stopping.sample_ratio import log_mismatch
 
 
 def rates(**arms):

@@ -13,6 +13,7 @@ from cbai_opt._sampling.learner import Learner
 from cbai_opt._sampling.rules.frank_wolfe import solve_game
 from cbai_opt._sampling.strategy import Strategy
 from cbai_opt._solvers.conic import solve_conic
+from cbai_opt._stopping.stopping_test import StoppingTest
 
 PAPER = {"threshold": "heuristic", "delta": 0.1, "runs": 1000, "fall_back": True}
 
@@ -116,18 +117,24 @@ def test_the_two_oracles_agree_along_a_run(model):
         def efficiency(counts):
             return values_at(kernel, counts, state.terms).min() / counts.sum()
 
-        if learner.evidence > 0:
-            direct = Learner(instance, learner.strategy, kernel)
+        if state.values.min() > 0:
+            direct = Learner(instance._problem, learner.strategy, kernel)
             direct.pretend(state.counts)
             direct.settings = direct.settings._replace(cells=10**6)  # No forced step, so the oracle is asked.
             direct.advance(learner.samples + 1, stops=False)
-            unrefined = solve_conic(instance._model, kernel, state.costs, state.terms, cache=problems).counts
+            unrefined = solve_conic(instance._problem.model, kernel, state.costs, state.terms, cache=problems).counts
             efficiencies.append((efficiency(unrefined), efficiency(direct.state.target)))
         return learner.samples + 1
 
     problems, cells = {}, int(np.prod(instance.weights_shape))
     Replication(
-        instance._model, instance, Strategy("track-and-stop", "proven", 1e-9), 0, 20, 20 * cells + 25, None
+        instance._problem.model,
+        instance._problem,
+        Strategy("track-and-stop", StoppingTest.named("proven", 1e-9)),
+        0,
+        20,
+        20 * cells + 25,
+        None,
     ).run(0, {}, watch)
     conic, direct = np.transpose(efficiencies)
     assert len(conic) > 15
@@ -244,7 +251,9 @@ def test_the_forecast_is_near_the_simulated_mean(model):
 def test_auto_does_not_starve_an_arm_while_two_others_nearly_tie():
     """The first arm looks a little infeasible, and the two that lead gain next to no evidence."""
     instance = cb.Instance(cb.Maximize(cb.Gaussian([1.0, 0.0, -0.003])), [cb.Gaussian([0.02, -9, -9]) <= 0])
-    learner = Learner(instance, Strategy("auto", "proven", 0.05), instance._model.clairvoyant())
+    learner = Learner(
+        instance._problem, Strategy("auto", StoppingTest.named("proven", 0.05)), instance._problem.model.clairvoyant()
+    )
     learner.pretend(np.array([10, 100, 1e6, 10, 1e6, 10]))
     learner.advance(learner.samples + 5_000)
     # The floor gives the whole batch to the four cells that are left behind, and none to the near tie.

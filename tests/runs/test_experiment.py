@@ -12,9 +12,9 @@ import cbai_opt as cb
 
 def results(truth, batch, rng):
     """Rows for a batch, drawn from the true instance."""
-    rows, signs = [], truth._measures.signs
+    rows, signs = [], truth._problem.measures.signs
     for place, count in np.ndenumerate(batch[0]):
-        for values in truth._model.draw(rng, np.array(place[:1]), count)[0, :, :2] * signs:
+        for values in truth._problem.model.draw(rng, np.array(place[:1]), count)[0, :, :2] * signs:
             seen = place[1:] or range(2)
             rows.append({"arm": truth.arms[place[0]]} | {truth.metrics[m]: values[m] for m in seen})
     return rows
@@ -49,15 +49,14 @@ def test_batches_to_a_decision_with_a_save_at_each(model, rule, tmp_path):
     assert pickle.loads(pickle.dumps(status)).to_dict() == status.to_dict()
 
 
-def test_the_statistic_is_the_evidence_at_the_estimates():
+def test_under_the_heuristic_threshold_the_evidence_is_the_glr_statistic():
     rng = np.random.default_rng(1)
     rows = {"arm": list("abc") * 40, "y": rng.random(120), "t": rng.exponential(size=120)}
     for model in ("nonparametric", "independent"):
         instance = cb.from_data(rows, arm="arm", minimize="y", subject_to=["p70(t) <= 2"], model=model)
-        experiment = cb.Experiment(instance)
+        experiment = cb.Experiment(instance, threshold="heuristic")
         experiment.tell(pd.DataFrame(rows))
         assert experiment.status().evidence == pytest.approx(cb.evidence(instance, 40).value, rel=1e-8)
-        assert experiment.status().guarantee == "approximate"
 
 
 def test_a_decision_stands(tmp_path):
@@ -113,7 +112,7 @@ def test_a_stated_range_is_enforced_and_an_observed_one_grows():
     with pytest.raises(cb.InputError, match="range is 0 to 3"):
         stated.tell({"arm": "a", "y": 4})
     assert stated.status().guarantee == "proven"
-    observed = cb.Experiment(cb.from_data(rows, arm="arm", maximize="y"))
+    observed = cb.Experiment(cb.from_data(rows, arm="arm", maximize="y"), threshold="heuristic")
     observed.tell({"arm": list("ab"), "y": [40, -7]})
     assert observed.status().evidence == pytest.approx(2 * np.log(2))
 
@@ -141,7 +140,7 @@ def test_a_save_that_dies_leaves_the_old_file(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "fsync", die)
     with pytest.raises(KeyboardInterrupt):
         experiment.save(path)
-    assert [file.read_bytes() for file in tmp_path.iterdir()] == [before]
+    assert [file.read_bytes() for file in tmp_path.iterdir() if file.suffix != ".lock"] == [before]
 
 
 def test_a_users_functions_are_passed_again(tmp_path):

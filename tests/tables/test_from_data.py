@@ -3,12 +3,11 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from helpers import time_of
+from helpers import ROW_MODELS, time_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import cbai_opt as cb
-from cbai_opt._tables.schema import ROW_MODELS
 from cbai_opt._tables.statements import parse_statement
 
 COLUMNS = {"arm": ["é", "é", "01", "01"], "net gain": [1.5, 1200.25, -3.0, 0.5], "failed": [False, False, True, False]}

@@ -14,6 +14,7 @@ from cbai_opt._sampling.strategy import Strategy
 from cbai_opt._stopping.bets import wealth as bets
 from cbai_opt._stopping.bets.gaussian import gaussian_log_wealth
 from cbai_opt._stopping.bets.weights import bounded_weights, gaussian_weights
+from cbai_opt._stopping.stopping_test import StoppingTest
 
 BETS_SHARE = 0.98
 
@@ -91,13 +92,17 @@ def test_the_test_by_regret_keeps_the_rest_of_a_rows_share():
     """A gap of 1e-7 sd is below the smallest bet."""
     instance = best(cb.Gaussian([1e-7, 0]))
     learners = [
-        Learner(instance, Strategy("auto", threshold, delta), instance._model.clairvoyant())
+        Learner(
+            instance._problem,
+            Strategy("auto", StoppingTest.named(threshold, delta)),
+            instance._problem.model.clairvoyant(),
+        )
         for threshold, delta in (("proven", 0.05), ("proven-1", 0.05 * (1 - BETS_SHARE)))
     ]
     for learner in learners:
         learner.pretend(np.full(2, 1e16))
         assert not learner.test()
-    assert learners[0].threshold == pytest.approx(learners[1].threshold)
+    assert learners[0].least_score == pytest.approx(learners[1].least_score)
 
 
 def test_the_leader_must_also_beat_two_rivals_at_once():

@@ -2,30 +2,34 @@
 
 import itertools
 import math
+from dataclasses import replace
 
 import mpmath
 import numpy as np
 import pytest
 
 import cbai_opt as cb
-from cbai_opt._runs.paired.contrasts import PairedTest
-from cbai_opt._runs.paired.wealth import PAIRED_BETS, PAIRED_WEIGHTS, Wealth
-from cbai_opt._shared_items.grid import Grid
+from cbai_opt._design import SharedItems
+from cbai_opt._ranges import Range
+from cbai_opt._stopping.data.items.bets import PAIRED_BETS, PAIRED_WEIGHTS, ContrastBets
+from cbai_opt._stopping.data.items.grid import Grid
+from cbai_opt._stopping.data.items.item_grid import ItemGrid
 from cbai_opt._terms.rows import Row
 
-MEASURES = cb.Instance(cb.Maximize(cb.Gaussian([0, 1])))._measures
+PROBLEM = cb.Instance(cb.Maximize(cb.Gaussian([0, 1])))._problem
 SECOND_IS_AHEAD = Row(((0, 0, -1.0), (1, 0, 1.0)), 0.0, True)
 
 
 def log_wealth(contrasts, room=1.0, total=None):
-    wealth = Wealth(room, total)
+    wealth = ContrastBets(room, total)
     wealth.add(np.array(contrasts, float))
     return wealth.finding().log_wealth
 
 
 def finding_on(values, row=SECOND_IS_AHEAD, total=None, blanks=None, ends=(0.0, 1.0)):
     grid = Grid(np.array(values, float)[..., None], None if blanks is None else np.array(blanks)[..., None])
-    return PairedTest([grid], MEASURES, np.array([ends]), total, 0.05, 0).findings(0, [row])[0]
+    problem = replace(PROBLEM, items=SharedItems(total), ranges=(Range(*ends),))
+    return ItemGrid(problem, 0.05, [grid]).log_wealth(0, [row])[0]
 
 
 @pytest.mark.parametrize("benchmark", [(1, 1, -1, -1, 0, 0), (2.5, -1, -1, -0.5, 0), (1, 0.5, 0.25, -1, -0.75)])
@@ -53,7 +57,7 @@ def test_it_is_the_formula_of_the_docs_however_the_items_are_batched():
             wealth *= (1 + grown * scaled) / (1 + grown * left / (total - done))
             left -= scaled
         expected += wealth
-    ours = Wealth(room, total)
+    ours = ContrastBets(room, total)
     for part in np.split(contrasts, [1, 7, 8, 30]):
         ours.add(part)
     assert ours.finding().log_wealth == pytest.approx(float(mpmath.log(expected)), rel=1e-11)
@@ -89,4 +93,4 @@ def test_only_the_end_that_favours_the_row_matters():
 def test_an_arm_that_dropped_out_on_easy_items_does_not_look_better_than_it_is():
     grid = Grid(np.array([[1, 1, 1, 1, 0, 0, 0, 0], [1, 1, 1, 0, *[np.nan] * 4]])[..., None])
     assert grid.means().ravel().tolist() == [0.5, 0.75]
-    assert grid.estimates(MEASURES).ravel().tolist() == [0.5, 0.25]
+    assert grid.estimates(PROBLEM.measures).ravel().tolist() == [0.5, 0.25]

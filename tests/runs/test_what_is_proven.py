@@ -36,7 +36,7 @@ def test_a_pilot_of_zeros_is_never_proven_by_later_rows(later, ends, tmp_path):
     experiment = cb.Experiment.load(tmp_path / "e.json")
     experiment.tell(log(6, c=later))
     status = experiment.status()
-    assert (status.guarantee, status.instance._model.waits(0.05).tolist()) == ("approximate", [0, 300])
+    assert (status.guarantee, status.instance._problem.model.waits(0.05).tolist()) == ("approximate", [0, 300])
     assert "300 rows" in status.reason and f"--range c={ends}" in status.reason
 
 
