@@ -2,9 +2,13 @@ site_name: cbai_opt
 site_dir: build/site
 use_directory_urls: false  # So that the site also opens from disk.
 exclude_docs: |
-  hooks.py
-  __pycache__/
-hooks: [docs/hooks.py]
+  hooks/
+hooks:
+  - docs/hooks/outside.py
+  - docs/hooks/notebooks.py
+  - docs/hooks/formulas.py
+  - docs/hooks/tables.py
+extra_css: [site.css]
 
 nav:
   - README.md
@@ -20,7 +24,17 @@ nav:
       - simulation.md
       - research.md
       - your-paper.md
+  - Notebooks:
       - notebooks/README.md
+      - notebooks/1-first-characteristic-time.md
+      - notebooks/2-hardness.md
+      - notebooks/3-validating-a-closed-form.md
+      - notebooks/4-dependence.md
+      - notebooks/5-linear-structure.md
+      - notebooks/6-track-and-stop.md
+      - notebooks/7-questions.md
+      - notebooks/8-evaluations.md
+      - notebooks/9-a-small-paper.md
   - Reference:
       - command-line.md
       - files.md
@@ -71,13 +85,6 @@ markdown_extensions:
   - toc:
       permalink: true
       slugify: !!python/object/apply:pymdownx.slugs.slugify {kwds: {case: lower}}  # As on GitHub.
-  - pymdownx.highlight
-  - pymdownx.superfences:
-      custom_fences:  # GitHub typesets the same blocks.
-        - name: math
-          class: arithmatex
-          format: !!python/object/apply:pymdownx.arithmatex.arithmatex_fenced_format {kwds: {mode: generic}}
-
-# The reader's browser fetches this. The build needs no network.
-extra_javascript:
-  - https://cdn.jsdelivr.net/npm/mathjax@3/es5/tex-mml-chtml.js
+  - pymdownx.highlight:
+      line_spans: line  # For site.css to indent the lines that wrap.
+  - pymdownx.superfences
