@@ -30,28 +30,15 @@ docs: $(VENV)/.dev  ## Build the manual as a site, in build/site. Any broken lin
 wheel:  ## Install a built wheel in a clean environment, and use it there.
 	$(PYTHON) tests/installation.py wheel
 
-bench: $(VENV)/.dev  ## Speed and growth, as in docs/performance.md.
+bench: $(VENV)/.dev  ## Write the tables of docs/performance.md: speed and growth. It wants a quiet machine.
 	$(PYTHON) -m venv $(VENV)/best-arm && $(VENV)/best-arm/bin/pip install -q best-arm==0.1.1
-	$(BIN)/python benchmarks/speed.py --rival-python $(VENV)/best-arm/bin/python
-	$(BIN)/python benchmarks/first_answer.py
-	$(BIN)/python benchmarks/continuous.py
-	$(BIN)/python benchmarks/growth.py
-	$(BIN)/python benchmarks/questions.py speed steps
-	$(BIN)/python benchmarks/warehouse.py
-	$(BIN)/python benchmarks/evaluations.py --only speed
-	$(BIN)/python benchmarks/rules.py
+	$(BIN)/python benchmarks/report.py docs/performance.md
 
-papers: $(VENV)/.dev  ## The papers' tables, as in docs/papers.md.
-	$(BIN)/python benchmarks/papers.py
+papers: $(VENV)/.dev  ## Write the tables of docs/papers.md: our stopping times beside the papers'.
+	$(BIN)/python benchmarks/report.py docs/papers.md
 
-studies: $(VENV)/.dev  ## Error rates, forecasts and certificates, as in docs/measurements.md.
-	$(BIN)/python benchmarks/studies.py
-	$(BIN)/python benchmarks/questions.py certificates errors
-	$(BIN)/python benchmarks/proven.py
-	$(BIN)/python benchmarks/defaults.py
-	$(BIN)/python benchmarks/logs.py
-	$(BIN)/python benchmarks/verdicts.py
-	$(BIN)/python benchmarks/evaluations.py --only savings errors
+studies: $(VENV)/.dev  ## Write the tables of docs/measurements.md. DATA may name a folder with the real data sets.
+	$(BIN)/python benchmarks/report.py docs/measurements.md $(if $(DATA),--data "$(DATA)")
 
 notebooks: $(VENV)/.dev  ## Run the notebooks in full, and save their outputs.
 	cd notebooks && PATH="$(CURDIR)/$(BIN):$$PATH" jupyter execute --inplace *.ipynb

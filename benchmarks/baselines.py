@@ -1,7 +1,7 @@
 """What the speed is measured against.
 
-B is unconstrained nested bisection to 1e-11, compiled: the algorithm of Garivier and Kaufmann (2016).
-C is the plain CVXPY model, built in a Python loop. Arm 0 is the best one throughout.
+One is unconstrained nested bisection to 1e-11, compiled: the algorithm of Garivier and Kaufmann (2016).
+The others are plain CVXPY models, built in a Python loop. Where a best arm is sought, it is arm 0.
 """
 
 import math
@@ -106,4 +106,17 @@ def plain_bernoulli(means: np.ndarray) -> float:
         challenger = means[arm] * cp.rel_entr(n[arm], n[arm] + a - y)
         challenger += (1 - means[arm]) * cp.rel_entr(n[arm], n[arm] + a)
         constraints.append(-leader - challenger >= 1)
+    return _least_total(n, constraints)
+
+
+def plain_terms(means: np.ndarray, terms: list[list[tuple[dict, float]]]) -> float:
+    """H* for unit Gaussians [arm, metric] sampled per arm. A term is rows ({(arm, metric): weight}, bound)."""
+    n, constraints = cp.Variable(len(means), nonneg=True), []
+    for rows in terms:
+        y, evidence = cp.Variable(len(rows), nonneg=True), 0
+        for index, (weights, bound) in enumerate(rows):
+            evidence += y[index] * (bound - sum(weight * means[mean] for mean, weight in weights.items()))
+            for (arm, _), weight in weights.items():  # No two rows of these terms share a mean.
+                evidence -= cp.quad_over_lin(weight * y[index], n[arm]) / 2
+        constraints.append(evidence >= 1)
     return _least_total(n, constraints)

@@ -31,6 +31,22 @@ def confidence_sequence(alpha: float, tuning: float) -> Boundary:
     return lambda rows: np.sqrt(2 * (1 + 1 / (rows * spread)) * np.log1p(np.sqrt(1 + rows * spread) / (2 * alpha)))
 
 
+def rows_of(content: dict, task: int, arm: int) -> tuple[np.ndarray, list[float] | None]:
+    """An arm's distinct rows [row, metric] and their chances, from `to_dict`. In every metric, larger is better."""
+
+    def own(values: list) -> list[float]:
+        return values[task][arm] if "tasks" in content else values[arm]
+
+    columns = []
+    for metric in (content["objective"], *content.get("constraints", ())):
+        values = np.array(own(metric["values"]))
+        if "quantile" in metric:
+            columns.append(values <= metric["at_most"])
+        else:
+            columns.append(-values if "at_most" in metric else values)
+    return np.column_stack(columns), own(content["probabilities"]) if "probabilities" in content else None
+
+
 class Replay:
     """Runs of an equal split, looked at after each per cent of growth, up to `horizon` rows of each arm."""
 
@@ -43,13 +59,13 @@ class Replay:
         self.totals = self.counts * self.available.sum()
         self.truth = [instance.arms.index(arm) for arm in instance.best_arms]
 
-        rng, world = np.random.default_rng(0), instance._dataset.replayed
+        rng, content = np.random.default_rng(0), instance.to_dict()
         metrics = 1 + len(self.limits)
         self.means, self.variances = np.zeros((2, runs, len(self.counts), *self.available.shape, metrics))
-        for run in range(runs):
-            for task, arm in np.argwhere(self.available):
-                flat_arm = np.array([task * self.available.shape[1] + arm])
-                rows = world.draw(rng, flat_arm, horizon)[0, :, :metrics]
+        for task, arm in np.argwhere(self.available):
+            observed, chances = rows_of(content, task, arm)
+            for run in range(runs):
+                rows = rng.choice(observed, horizon, p=chances)
                 means, squares = (np.cumsum(x, axis=0)[self.counts - 1] / self.counts[:, None] for x in (rows, rows**2))
                 self.means[run, :, task, arm] = means
                 self.variances[run, :, task, arm] = np.maximum(squares - means**2, 0) / (self.counts[:, None] - 1)
@@ -77,9 +93,7 @@ class Replay:
         decided, right = self.outcomes(z_test(self.alpha))
         return int(self.totals[np.flatnonzero((decided & right).mean(axis=0) >= power)[0]])
 
-    def sequential(self, tuning: float) -> tuple[np.ndarray, float]:
-        """Each run's total at its stop, or at the horizon, and the share of runs that stopped on a wrong answer."""
-        decided, right = self.outcomes(confidence_sequence(self.alpha, tuning))
-        stopped = decided.any(axis=1)
-        looks = np.where(stopped, decided.argmax(axis=1), -1)
-        return self.totals[looks], float((stopped & ~right[np.arange(len(looks)), looks]).mean())
+    def sequential(self, tuning: float) -> np.ndarray:
+        """Each run's total at its stop, or at the horizon."""
+        decided, _ = self.outcomes(confidence_sequence(self.alpha, tuning))
+        return self.totals[np.where(decided.any(axis=1), decided.argmax(axis=1), -1)]

@@ -1,17 +1,15 @@
 """How often an ordinary trap ends in a wrong stop, under the default settings."""
 
-import argparse
 import sys
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from pathlib import Path
 
 import numpy as np
-from report import header, row
+from report import ROOT, Options, Rows, main, table
 
-sys.path.append(str(Path(__file__).parent.parent / "tests"))
-from ordinary_traps import NO_STOP, RIGHT, TRAPS, WRONG
+sys.path.append(str(ROOT / "tests"))
+from ordinary_traps import RIGHT, TRAPS, WRONG
 
 
 def outcome_of(name: str, run: int) -> str:
@@ -19,15 +17,13 @@ def outcome_of(name: str, run: int) -> str:
     return trap(np.random.default_rng([2, run]))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=200)
-    runs = parser.parse_args().runs
-    header("Trap", "δ", f"Wrong stops in {runs} runs", "Right stops", "No stop")
+@table
+def traps(options: Options) -> Rows:
+    yield "Trap", "Wrong", "Right"
     with ProcessPoolExecutor() as pool:
         for name, (_, delta) in TRAPS.items():
-            counts = Counter(pool.map(partial(outcome_of, name), range(runs)))
-            row(name, delta, counts[WRONG], counts[RIGHT], counts[NO_STOP])
+            counts = Counter(pool.map(partial(outcome_of, name), range(options.size(200, quick=2))))
+            yield name if delta == 0.05 else f"{name}, δ = {delta}", counts[WRONG], counts[RIGHT]
 
 
 if __name__ == "__main__":

@@ -1,19 +1,18 @@
 """Time and peak memory at a size and at ten times that size. Memory is measured in a process of its own."""
 
 import contextlib
-import os
-import resource
-import subprocess
-import sys
 import tempfile
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from pathlib import Path
+from multiprocessing import get_context
 
 import numpy as np
 import pyarrow as pa
+from figures import duration
 from pyarrow import csv
-from report import best_times, duration, header, row
+from report import Options, Rows, main, table
+from timing import best_times, compile_everything, peak_megabytes
 
 import cbai_opt as cb
 
@@ -35,7 +34,7 @@ def write_table(rows: int) -> None:
     csv.write_csv(pa.table(columns), f"{rows}.csv")
 
 
-def table(rows: int) -> cb.Instance:
+def from_file(rows: int) -> cb.Instance:
     return cb.from_data(f"{rows}.csv", arm="arm", maximize="sales", subject_to=["error <= 0.05"])
 
 
@@ -61,39 +60,37 @@ WORK = {
     "arms, ten instances": (ten_instances, 10_000),
     "tasks of 5 arms": (solving(lambda size: gaussian((size, 5))), 1_000),
     "points in each of 3 arms": (solving(points), 100_000),
-    "rows of a CSV file": (solving(table), 1_000_000),
-    "steps of a non-parametric run on discrete values": (discrete_run, 20_000),
-    "tasks, in a run of 200,000 steps": (run_over_tasks, 10),
+    "rows of a CSV file": (solving(from_file), 1_000_000),
+    "non-parametric steps": (discrete_run, 20_000),
+    "tasks, 200,000 steps": (run_over_tasks, 10),
 }
 
 
-def peak_megabytes() -> float:
-    status = Path("/proc/self/status")  # Linux carries getrusage's peak over from the parent process.
-    if status.exists():
-        return int(status.read_text().split("VmHWM:")[1].split()[0]) / 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+def peak_of(name: str, size: int) -> float:
+    work, _ = WORK[name]
+    work(size)
+    return peak_megabytes()
 
 
-def main() -> None:
-    script = Path(__file__).resolve()
-    header("Size", "Time", "At ten times the size", "Growth", "Peak memory")
+def peak_alone(name: str, size: int) -> float:
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        return process.submit(peak_of, name, size).result()
+
+
+@table
+def tenfold(options: Options) -> Rows:
+    yield "Size", "Time", "At ten times the size", "Peak memory then"
+    sizes = {name: options.size(size, quick=max(size // 100, 2)) for name, (_, size) in WORK.items()}
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        for rows in (1_000_000, 10_000_000):
-            write_table(rows)
-        for name, (work, size) in WORK.items():
+        for factor in (1, 10):
+            write_table(factor * sizes["rows of a CSV file"])
+        for name, (work, _) in WORK.items():
+            size = sizes[name]
             work(size)
-            small, large = best_times(partial(work, size), partial(work, 10 * size), seconds=25)
-            low, high = (
-                float(subprocess.check_output([sys.executable, script, name, str(n)])) for n in (size, 10 * size)
-            )
-            memory = f"{low:,.0f} to {high:,.0f} MB"
-            row(f"{size:,} {name}", duration(small), duration(large), f"{large / small:.1f}", memory)
+            times = best_times(partial(work, size), partial(work, 10 * size), seconds=options.size(25, quick=0))
+            yield f"{size:,} {name}", *map(duration, times), f"{peak_alone(name, 10 * size):,.0f} MB"
 
 
 if __name__ == "__main__":
-    os.environ.setdefault("CBAI_OPT_COMPILE", "always")  # Both sizes must run the same way.
-    if len(sys.argv) == 1:
-        main()
-    else:
-        WORK[sys.argv[1]][0](int(sys.argv[2]))
-        print(peak_megabytes())
+    compile_everything()
+    main()

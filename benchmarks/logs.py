@@ -1,13 +1,12 @@
 """Logs with users, skew and drift: how often `decide` stops wrongly on them, and how soon when it should."""
 
-import argparse
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
-from report import header, row
+from report import Options, Rows, main, table
 
 import cbai_opt as cb
 
@@ -15,18 +14,18 @@ Table = dict[str, np.ndarray]
 Looks = Callable[[np.random.Generator], Iterator[Table]]  # The log as it stands at each look.
 
 
-def first(table: Table, rows: Any) -> Table:
-    return {name: column[rows] for name, column in table.items()}
+def first(log: Table, rows: Any) -> Table:
+    return {name: column[rows] for name, column in log.items()}
 
 
 def repeated_users(rng: np.random.Generator) -> Iterator[Table]:
     """Each user has a rate of their own, and 1 to 50 sessions."""
     users = 6_000
     sessions = rng.integers(1, 51, users)
-    table = {"arm": rng.integers(2, size=users), "user": np.arange(users), "n": sessions}
-    table["y"] = rng.binomial(sessions, rng.beta(1, 3, users))
+    log = {"arm": rng.integers(2, size=users), "user": np.arange(users), "n": sessions}
+    log["y"] = rng.binomial(sessions, rng.beta(1, 3, users))
     for size in np.geomspace(600, users, 12).astype(int):
-        yield first(table, slice(size))
+        yield first(log, slice(size))
 
 
 def rare_buyers(rng: np.random.Generator) -> Iterator[Table]:
@@ -43,10 +42,10 @@ def daily(rates: np.ndarray, shares: np.ndarray, visitors: int, rng: np.random.G
     """Totals for each day, with that day's rate in both arms, and that day's share for the first."""
     own = rng.binomial(visitors, shares)
     trials = np.column_stack([own, visitors - own]).ravel()
-    table = {"day": np.repeat(np.arange(len(rates)), 2), "arm": np.tile([0, 1], len(rates)), "n": trials}
-    table["y"] = rng.binomial(trials, np.repeat(rates, 2))
+    log = {"day": np.repeat(np.arange(len(rates)), 2), "arm": np.tile([0, 1], len(rates)), "n": trials}
+    log["y"] = rng.binomial(trials, np.repeat(rates, 2))
     for days in range(1, len(rates) + 1):
-        yield first(table, slice(2 * days))
+        yield first(log, slice(2 * days))
 
 
 def returning_users(rng: np.random.Generator) -> Iterator[Table]:
@@ -54,17 +53,17 @@ def returning_users(rng: np.random.Generator) -> Iterator[Table]:
     days, joined = 10, np.repeat(np.arange(10), 300)
     arms, levels = rng.random(len(joined)) < np.linspace(0.2, 0.8, days)[joined], rng.normal(size=len(joined))
     day, user = np.nonzero(np.arange(days)[:, None] >= joined)
-    table = {"day": day, "user": user, "arm": arms[user].astype(int), "y": levels[user] + rng.normal(0.1 * day, 0.5)}
+    log = {"day": day, "user": user, "arm": arms[user].astype(int), "y": levels[user] + rng.normal(0.1 * day, 0.5)}
     for today in range(days):
-        yield first(table, day <= today)
+        yield first(log, day <= today)
 
 
 def on_the_limit(rng: np.random.Generator) -> Iterator[Table]:
     """One arm whose mean is 0, with a covariate of correlation 0.95."""
     before = rng.normal(size=10_000)
-    table = {"arm": np.zeros(10_000, int), "z": before, "y": before + rng.normal(0, 0.33, 10_000)}
+    log = {"arm": np.zeros(10_000, int), "z": before, "y": before + rng.normal(0, 0.33, 10_000)}
     for size in np.geomspace(300, 10_000, 12).astype(int):
-        yield first(table, slice(size))
+        yield first(log, slice(size))
 
 
 DAYS = np.arange(21)
@@ -75,15 +74,15 @@ LOPSIDED = partial(daily, np.full(21, 0.01), np.full(21, 0.97), 20_000)
 COUNTS = {"sums_of": "n", "ranges": {"y": (0, 1)}}
 BY_DAY = COUNTS | {"period": "day"}
 TRAPS: dict[str, tuple[Looks, dict[str, Any]]] = {
-    "Repeated users, taken as rows": (repeated_users, COUNTS | {"model": "asymptotic"}),
+    "Repeated users, misread as rows": (repeated_users, COUNTS | {"model": "asymptotic"}),
     "Repeated users, `--unit`": (repeated_users, {"sums_of": "n", "unit": "user"}),
     "1% buyers against a steady arm": (rare_buyers, {"repeats": "n", "model": "asymptotic"}),
-    "A ramp under drift, pooled": (RAMP, COUNTS | {"model": "asymptotic"}),
+    "A ramp under drift, misread as one period": (RAMP, COUNTS | {"model": "asymptotic"}),
     "A ramp under drift, `--period`": (RAMP, BY_DAY),
     "1% on weekdays at 97:3 and back, 10% at weekends, `--period`": (WEEKS, BY_DAY),
     "1% at 97:3, `--period`": (LOPSIDED, BY_DAY),
-    "Users who return each day, `--period` alone": (returning_users, {"period": "day"}),
-    "Users who return each day, `--unit` and `--period`": (returning_users, {"unit": "user", "period": "day"}),
+    "Returning users, misread with `--period` alone": (returning_users, {"period": "day"}),
+    "Returning users, `--unit` and `--period`": (returning_users, {"unit": "user", "period": "day"}),
     "A mean on its limit, `--covariate`": (
         on_the_limit,
         {"maximize": None, "find": "feasible", "subject_to": ["y >= 0"], "covariate": {"y": "z"}},
@@ -92,70 +91,63 @@ TRAPS: dict[str, tuple[Looks, dict[str, Any]]] = {
 
 
 def first_stop(looks: Iterator[Table], options: dict[str, Any]) -> Any:
-    decisions = (cb.decide(table, arm="arm", next=0, **{"maximize": "y"} | options) for table in looks)
+    decisions = (cb.decide(log, arm="arm", next=0, **{"maximize": "y"} | options) for log in looks)
     return next((decision for decision in decisions if decision.stop), None)
 
 
-def wrong_stops(runs: int) -> None:
+def ever_misses(looks: Iterator[Table], options: dict[str, Any]) -> bool:
+    """With equal arms, every difference and every lift is zero."""
+    decisions = (cb.decide(log, arm="arm", maximize="y", control="0", next=0, **options) for log in looks)
+    intervals = [interval for decision in decisions for interval in decision.intervals]
+    ends = [(each.low, each.high) for each in intervals]
+    ends += [(each.lift_low, each.lift_high) for each in intervals if each.lift is not None]
+    return any(not low <= 0 <= high for low, high in ends)
+
+
+@table
+def errors(options: Options) -> Rows:
     """The arms are equal, so the least change would make either answer wrong. The more frequent one is counted."""
-    header("Log", "Wrong stops")
-    for name, (looks, options) in TRAPS.items():
-        stops = [first_stop(looks(np.random.default_rng([1, run])), options) for run in range(runs)]
+    runs = options.size(100, quick=2)
+    yield "Log", f"Wrong in {runs} runs"
+    for name, (looks, reading) in TRAPS.items():
+        stops = [first_stop(looks(np.random.default_rng([1, run])), reading) for run in range(runs)]
         answers = Counter(stop.selected for stop in stops if stop is not None)
-        row(name, f"{max(answers.values(), default=0)} of {runs}")
-    table = {"arm": [0, 0, 1, 1], "y": [0, 100.0001, 0.5, 1.5], "n": [99e6, 1e6, 5e7, 5e7]}
-    instance = cb.from_data(table, arm="arm", maximize="y", repeats="n", model="asymptotic")
-    simulation = cb.simulate(instance, runs=runs, max_samples=100_000)
-    row("1% buyers against a steady arm, `simulate`", f"{simulation.wrong.sum()} of {runs}")
+        yield name, max(answers.values(), default=0)
+
+    log = {"arm": [0, 0, 1, 1], "y": [0, 100.0001, 0.5, 1.5], "n": [99e6, 1e6, 5e7, 5e7]}
+    instance = cb.from_data(log, arm="arm", maximize="y", repeats="n", model="asymptotic")
+    yield "1% buyers, in `simulate`", cb.simulate(instance, runs=runs, max_samples=100_000).wrong.sum()
+
+    for name in ("Repeated users, `--unit`", "A ramp under drift, `--period`"):
+        looks, reading = TRAPS[name]
+        misses = sum(ever_misses(looks(np.random.default_rng([3, run])), reading) for run in range(runs))
+        yield f"{name}: any interval", misses
 
 
 def true_effect(rng: np.random.Generator) -> Iterator[Table]:
     """A gap of 0.1 sd, a covariate of correlation 0.7, and a new day every 1,000 rows."""
     size = 60_000
     arms, before = rng.integers(2, size=size), rng.normal(size=size)
-    table = {"arm": arms, "z": before, "user": np.arange(size), "day": np.arange(size) // 1_000}
-    table["y"] = 0.1 * arms + 0.7 * before + rng.normal(0, np.sqrt(0.51), size)
+    log = {"arm": arms, "z": before, "user": np.arange(size), "day": np.arange(size) // 1_000}
+    log["y"] = 0.1 * arms + 0.7 * before + rng.normal(0, np.sqrt(0.51), size)
     for rows in np.geomspace(600, size, 32).astype(int):
-        yield first(table, slice(rows))
+        yield first(log, slice(rows))
 
 
-def right_stops(runs: int) -> None:
+@table
+def samples(options: Options) -> Rows:
     variants = {
         "`--model asymptotic`": {"model": "asymptotic"},
         "`--period`": {"period": "day"},
         "`--unit`": {"unit": "user"},
         "`--covariate`": {"covariate": {"y": "z"}},
     }
-    header("Options", "Mean samples", "Against the first")
-    means = []
-    for name, options in variants.items():
-        stops = [first_stop(true_effect(np.random.default_rng([2, run])), options) for run in range(runs)]
-        means.append(np.mean([np.inf if stop is None else stop.samples for stop in stops]))
-        row(name, f"{means[-1]:,.0f}", f"{means[-1] / means[0]:.2f}")
-
-
-def coverage(runs: int) -> None:
-    """With equal arms, every difference and every lift is zero."""
-    header("Log", "Runs in which an interval ever missed")
-    for name in ("Repeated users, `--unit`", "A ramp under drift, `--period`"):
-        looks, options = TRAPS[name]
-        missed = 0
-        for run in range(runs):
-            tables = looks(np.random.default_rng([3, run]))
-            decisions = (cb.decide(each, arm="arm", maximize="y", control="0", next=0, **options) for each in tables)
-            intervals = [interval for decision in decisions for interval in decision.intervals]
-            ends = [(each.low, each.high) for each in intervals]
-            ends += [(each.lift_low, each.lift_high) for each in intervals if each.lift is not None]
-            missed += any(not low <= 0 <= high for low, high in ends)
-        row(name, f"{missed} of {runs}")
+    yield "Options", "Mean samples"
+    runs = options.size(100, quick=2)
+    for name, reading in variants.items():
+        stops = [first_stop(true_effect(np.random.default_rng([2, run])), reading) for run in range(runs)]
+        yield name, f"{np.mean([np.inf if stop is None else stop.samples for stop in stops]):,.0f}"
 
 
 if __name__ == "__main__":
-    studies = {"wrong": wrong_stops, "right": right_stops, "coverage": coverage}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=100)
-    parser.add_argument("--only", choices=studies)
-    arguments = parser.parse_args()
-    for key, study in studies.items():
-        if arguments.only in (None, key):
-            study(arguments.runs)
+    main()

@@ -1,10 +1,9 @@
 """The papers' stopping times, ours beside theirs. The tables use unproven thresholds, as the papers do."""
 
-import argparse
 import math
 
 import numpy as np
-from report import header, row
+from report import Options, Rows, main, table
 from scipy.stats import qmc
 
 import cbai_opt as cb
@@ -43,7 +42,7 @@ POINTS_AN_ARM = 4_096
 
 def beside(ours: float, theirs: float | None) -> str:
     digits = 1 if ours < 1_000 else 0
-    return f"{ours:,.{digits}f}" + (f" ({theirs:,}; {ours / theirs - 1:+.0%})" if theirs else "")
+    return f"{ours:,.{digits}f}" + (f" ({theirs:,})" if theirs else "")
 
 
 def stylised_threshold(counts: np.ndarray, delta: float) -> float:
@@ -52,35 +51,36 @@ def stylised_threshold(counts: np.ndarray, delta: float) -> float:
 
 def copies(tasks: int) -> cb.Instance:
     content = cb.example("risk-gaussian").to_dict() | {"tasks": list(range(tasks))}
-    for table in (content["objective"], *content["constraints"]):
-        table["mean"] = table["mean"][0]
+    for metric in (content["objective"], *content["constraints"]):
+        metric["mean"] = metric["mean"][0]
     return cb.from_dict(content)
 
 
-def risk_paper(runs: int, n_jobs: int) -> None:
-    def mean(instance: cb.Instance, **options: object) -> float:
-        paper = {"threshold": "heuristic", "delta": 0.1, "fall_back": options["rule"] != "auto"}
-        return cb.simulate(instance, runs=runs, n_jobs=n_jobs, **paper | options).mean_stopping_time
+def risk_mean(instance: cb.Instance, options: Options, rule: str, delta: float = 0.1, **setting: object) -> float:
+    setting |= {"threshold": "heuristic", "fall_back": rule != "auto", "runs": options.size(1_000, quick=4)}
+    return cb.simulate(instance, rule=rule, delta=delta, n_jobs=options.jobs, **setting).mean_stopping_time
 
-    def risk_row(title: str, name: str, figures: tuple[float | None, ...] = (None,) * 5, **options: object) -> None:
-        pairs = zip((*RISK_RULES, "auto"), (*figures, None), strict=True)
-        row(title, *(beside(mean(cb.example(name), rule=rule, **options), figure) for rule, figure in pairs))
 
-    header("Risk paper", *(f"`{rule}`" for rule in (*RISK_RULES, "auto")))
+@table
+def risk_rules(options: Options) -> Rows:
+    rules = (*RISK_RULES, "auto")
+
+    def cells(name: str, figures: tuple[float | None, ...], **setting: object) -> list[str]:
+        means = [risk_mean(cb.example(name), options, rule, **setting) for rule in rules]
+        return list(map(beside, means, (*figures, None)))
+
+    yield "Table 7: initial samples", *(f"`{rule}`" for rule in rules)
     for initial, figures in TABLE_7.items():
-        risk_row(f"Table 7, {initial} initial samples", "risk-gaussian", figures, initial_samples=initial)
-    risk_row("Seven arms", "risk-seven-arms", (None, None, 2_862, 2_075, 3_103))
-    risk_row("Bernoulli", "risk-bernoulli")
-    for delta in (0.05, 0.01):
-        risk_row(f"Delta {delta}", "risk-gaussian", delta=delta)
+        yield initial, *cells("risk-gaussian", figures, initial_samples=initial)
+    yield "`risk-seven-arms`", *cells("risk-seven-arms", (None, None, 2_862, 2_075, 3_103))
 
-    proven = mean(cb.example("risk-gaussian"), rule="auto", threshold="proven")
-    print(f"\nUnder `proven`, `auto` takes {proven:,.0f} samples in the first row's setting.")
 
-    header("Table 6: tasks", "Delta", "`seqsr`, each task apart", "`seqsr`, all together")
+@table
+def risk_tasks(options: Options) -> Rows:
+    yield "Table 6: tasks", "δ", "`seqsr`, each apart", "All together"
     for tasks, delta, apart, together in TABLE_6:
-        single = tasks * mean(copies(1), rule="seqsr", delta=delta / tasks)
-        row(tasks, delta, beside(single, apart), beside(mean(copies(tasks), rule="seqsr", delta=delta), together))
+        single = tasks * risk_mean(copies(1), options, "seqsr", delta / tasks)
+        yield tasks, delta, beside(single, apart), beside(risk_mean(copies(tasks), options, "seqsr", delta), together)
 
 
 def clipped(instance: cb.Instance) -> cb.Instance:
@@ -91,32 +91,27 @@ def clipped(instance: cb.Instance) -> cb.Instance:
     return cb.Instance(cb.Maximize(reward), [cost <= instance.constraints[0].limit])
 
 
-def constrained_table(title: str, table: dict, instances: list[cb.Instance], runs: int, n_jobs: int) -> None:
-    header(title, "Easy", "Hard")
-    shared = {"threshold": stylised_threshold, "delta": 0.01, "initial_samples": 3, "n_jobs": n_jobs}
-    settings = list(zip(instances, (runs, max(runs // 2, 1)), strict=True))  # The paper too halves the runs on Hard.
-    for column, (options, *figures) in table.items():
-        means = [cb.simulate(each, runs=own, **shared, **options).mean_stopping_time for each, own in settings]
-        row(column, *map(beside, means, figures))
+def constrained_rows(columns: dict, easy: cb.Instance, hard: cb.Instance, options: Options) -> Rows:
+    shared = {"threshold": stylised_threshold, "delta": 0.01, "initial_samples": 3, "n_jobs": options.jobs}
+    runs = options.size(1_000, quick=4)
+    settings = ((easy, runs), (hard, runs // 2))  # The paper too halves the runs on Hard.
+    for column, (rule, *figures) in columns.items():
+        means = [cb.simulate(each, runs=own, **shared, **rule).mean_stopping_time for each, own in settings]
+        yield column, *map(beside, means, figures)
 
 
-def gaussian_model(runs: int, n_jobs: int) -> None:
-    instances = [cb.example("cbai-easy"), cb.example("cbai-hard")]
-    constrained_table("Unknown covariance", GAUSSIAN_TABLE, instances, runs, n_jobs)
+@table
+def gaussian_model(options: Options) -> Rows:
+    yield "Unknown covariance", "Easy", "Hard"
+    yield from constrained_rows(GAUSSIAN_TABLE, cb.example("cbai-easy"), cb.example("cbai-hard"), options)
 
 
-def bounded_model(runs: int, n_jobs: int) -> None:
-    instances = [clipped(cb.example("cbai-easy")), clipped(cb.example("cbai-hard"))]
-    constrained_table("Bounded", BOUNDED_TABLE, instances, runs, n_jobs)
+@table
+def bounded_model(options: Options) -> Rows:
+    yield "Bounded", "Easy", "Hard"
+    easy, hard = clipped(cb.example("cbai-easy")), clipped(cb.example("cbai-hard"))
+    yield from constrained_rows(BOUNDED_TABLE, easy, hard, options)
 
 
 if __name__ == "__main__":
-    parts = [risk_paper, gaussian_model, bounded_model]
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=1_000)
-    parser.add_argument("--jobs", type=int, default=-1)
-    parser.add_argument("--only", nargs="+", choices=[part.__name__ for part in parts])
-    arguments = parser.parse_args()
-    for part in parts:
-        if arguments.only is None or part.__name__ in arguments.only:
-            part(arguments.runs, arguments.jobs)
+    main()

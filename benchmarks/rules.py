@@ -1,11 +1,13 @@
-"""The baselines' stopping times beside a prototype's, and what a step of each costs."""
+"""The baselines' stopping times beside a prototype's, and what a step costs under each rule and question."""
 
-import argparse
-import os
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from report import best_times, describe_machine, duration, header, row
+from figures import mean_and_error
+from questions import questions_on
+from report import Options, Rows, main, table
+from timing import best_times, compile_everything
 
 import cbai_opt as cb
 
@@ -24,52 +26,41 @@ FIVE = cb.Instance(cb.Maximize(cb.Bernoulli([0.3, 0.21, 0.2, 0.19, 0.18])))
 FIVE_LINEAR = cb.Instance(cb.Maximize(cb.ArmLinear(np.random.default_rng(0).normal(size=(5, 3)), [0.1, 0.05, 0])))
 
 
-class InTurn(cb.Rule):
-    def choose(self, state):
-        return state.samples % 5
-
-
-def equal_weights(state, rng):
-    return 1.0
-
-
-def stopping_times(runs: int) -> None:
-    header("Instance", "Rule", "Mean stop", "Prototype's", "Difference")
+@table
+def baselines(options: Options) -> Rows:
+    yield "Instance", "Rule", "Ours", "Prototype's"
+    setting = {"delta": 0.1, "runs": options.size(1_000, quick=10), "threshold": "heuristic"}
     for name, checks in PROTOTYPE.items():
         for rule, check in checks.items():
-            result = cb.simulate(cb.example(name), rule=rule, delta=0.1, runs=runs, threshold="heuristic")
-            mean = result.mean_stopping_time
-            ours = f"{mean:,.0f} ± {result.standard_error:.0f}"
-            row(f"`{name}`", f"`{rule}`", ours, f"{check:,}", f"{mean / check - 1:+.0%}")
+            result = cb.simulate(cb.example(name), rule=rule, **setting)
+            yield f"`{name}`", f"`{rule}`", mean_and_error(result.stopping_times), f"{check:,}"
 
 
-def step_beside(instance: cb.Instance, rule: object, other: object, steps: int) -> tuple[float, float]:
-    """The seconds of a step of each rule, testing after every sample, in a run that never stops."""
-    endless = {"threshold": "heuristic", "delta": 1e-300, "runs": 1, "stride": 0, "max_samples": steps}
-    runs = [partial(cb.simulate, instance, rule=each, **endless) for each in (rule, other)]
-    assert all(run().undecided for run in runs)
-    ours, theirs = best_times(*runs)
-    return ours / steps, theirs / steps
+def ratio(run: Callable[[], object], other: Callable[[], object], options: Options) -> str:
+    """Of two runs that never stop, and so take the same number of steps."""
+    assert run().undecided and other().undecided
+    ours, theirs = best_times(run, other, seconds=options.size(1.5, quick=0))
+    return f"{ours / theirs:.1f}"
 
 
-def steps() -> None:
-    def report(title: str, ours: float, name: str, theirs: float, goal: float) -> None:
-        verdict = "met" if ours <= goal * theirs else "MISSED"
-        row(title, duration(ours), f"{name}: {duration(theirs)}", f"{ours / theirs:.2f}", f"at most {goal}, {verdict}")
-
-    header("Rule", "A step", "Beside", "Ratio", "Goal")
+@table
+def steps(options: Options) -> Rows:
+    yield "Rule or question", "Ratio"
+    endless = partial(cb.simulate, delta=1e-300, runs=1, stride=0)
     for rule in ("lucb", "t3c", "eb-tc", "gradient-ascent", "elimination", "unconstrained", "lingape"):
-        ours, auto = step_beside(FIVE_LINEAR if rule == "lingape" else FIVE, rule, "auto", 50_000)
-        report(f"`{rule}`", ours, "`auto`", auto, 10)
-    ours, function = step_beside(FIVE, InTurn(), equal_weights, 5_000)
-    report("a trivial `Rule`", ours, "a trivial `rule(state, rng)`", function, 1)
+        auto = partial(endless, FIVE_LINEAR if rule == "lingape" else FIVE, threshold="heuristic", max_samples=50_000)
+        yield f"`{rule}`", ratio(partial(auto, rule=rule), auto, options)
+
+    y, cost = cb.Gaussian([0.6, 0.55, 0.5, 0.45, 0.4], 0.3), cb.Gaussian([0.45, 0.4, 0.3, 0.55, 0.35], 0.3)
+    runs = {  # After so many initial samples, the answer seldom changes.
+        name: partial(endless, cb.Instance(*asked, sampling="per-arm"), initial_samples=2_000, max_samples=30_000)
+        for name, asked in questions_on(y, cost).items()
+    }
+    best_arm = runs.pop("best arm")
+    for name, run in runs.items():
+        yield name, ratio(run, best_arm, options)
 
 
 if __name__ == "__main__":
-    os.environ.setdefault("CBAI_OPT_COMPILE", "always")  # The goals are for work that has been compiled.
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=1_000)
-    options = parser.parse_args()
-    describe_machine()
-    steps()
-    stopping_times(options.runs)
+    compile_everything()
+    main()

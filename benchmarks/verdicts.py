@@ -1,20 +1,18 @@
 """The coverage of the intervals at all looks, the test of a planned split, and `plan` beside real runs, measured."""
 
-import argparse
+import bisect
 import math
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
-from report import header, row
+from report import Options, Rows, main, table
 
 import cbai_opt as cb
-from cbai_opt._runs.plan import Plan
-from cbai_opt._tables.split import FALSE_ALARM, log_mismatch
 
-DELTA, RUNS = 0.1, 100
+DELTA = 0.1
 LOOKS = np.unique(np.geomspace(30, 3_000, 12).astype(int))  # Rows of each arm.
-LOGS, FIRST_BATCH, GROWTH = 200, 300, 0.03  # For a plan with an sd. No log can stop before this first batch.
+FIRST_BATCH, GROWTH = 300, 0.03  # For a plan with an sd. No log can stop before this first batch.
 
 
 class Case(NamedTuple):
@@ -70,37 +68,39 @@ def misses(case: Case, seed: int) -> tuple[bool, float]:
     return missed, (last.high - last.low) / 2 / math.sqrt(variance / LOOKS[-1])
 
 
-def coverage() -> None:
-    header("Arms", "Runs", "Runs with a miss", "Half width at the last look, in standard errors")
+@table
+def coverage(options: Options) -> Rows:
+    runs = options.size(100, quick=2)
+    yield "Arms", f"Misses in {runs} runs", "Half width, in standard errors"
     for name, case in CASES.items():
-        missed, widths = zip(*(misses(case, seed) for seed in range(RUNS)), strict=True)
-        row(name, RUNS, f"{np.mean(missed):.1%}", f"{np.median(widths):.2f}")
+        missed, widths = zip(*(misses(case, seed) for seed in range(runs)), strict=True)
+        yield name, sum(missed), f"{np.median(widths):.2f}"
 
 
-def splits() -> None:
-    """A planned split of 50 to 50, looked at after every 5% of growth, up to a million rows."""
-    totals = np.unique(np.geomspace(10, 1e6, 240).astype(int))
-    header("True share", "Runs", "Runs with an alarm", "Median rows until it")
+def fewest_without_alarm(total: int) -> int:
+    """Rows of the smaller arm, under a planned split of 50 to 50. The alarm depends on the counts alone."""
+
+    def is_quiet(fewer: int) -> bool:
+        log = {"arm": ["a", "b"], "y": [True, True], "rows": [fewer, total - fewer]}
+        return not cb.decide(log, arm="arm", maximize="y", repeats="rows", split={"a": 1, "b": 1}).split_mismatch
+
+    return bisect.bisect_left(range(total // 2), True, lo=1, key=is_quiet)
+
+
+@table
+def splits(options: Options) -> Rows:
+    totals = np.unique(np.geomspace(10, 1e6, options.size(240, quick=10)).astype(int))
+    fewest = np.array([fewest_without_alarm(total) for total in totals.tolist()])
+    yield "True share", "Runs with an alarm", "Median rows until it"
     for share in (0.5, 0.495, 0.48, 0.4):
-        rng, alarms = np.random.default_rng(0), []
-        for _ in range(2_000):
-            firsts = np.cumsum(rng.binomial(np.diff(totals, prepend=0), share))
-            found = (
-                log_mismatch([k, n - k], [0.5, 0.5]) for k, n in zip(firsts.tolist(), totals.tolist(), strict=True)
-            )
-            alarms.append(
-                next((n for n, x in zip(totals, found, strict=True) if x >= -math.log(FALSE_ALARM)), math.inf)
-            )
+        firsts = np.random.default_rng(0).binomial(np.diff(totals, prepend=0), share, (2_000, len(totals))).cumsum(1)
+        fewer = np.minimum(firsts, totals - firsts)
+        alarms = np.where((fewer > 0) & (fewer < fewest), totals, np.inf).min(axis=1)  # A test needs both arms' rows.
         median = np.median(alarms)
-        row(
-            share,
-            f"{len(alarms):,}",
-            f"{np.isfinite(alarms).mean():.2%}",
-            f"{median:,.0f}" if median < math.inf else "",
-        )
+        yield share, f"{np.isfinite(alarms).mean():.2%}", f"{median:,.0f}" if median < math.inf else ""
 
 
-def stop_on_a_log(plan: Plan, seed: int) -> tuple[int, bool]:
+def stop_on_a_log(plan: Any, seed: int) -> tuple[int, bool]:
     """Where `decide` stops on a Gaussian log, and whether it is right. Two arms are split equally."""
     rng, means = np.random.default_rng(seed), true_means(plan)
     options = {"maximize": "y", "control": "0", "expect": plan.expect, "model": "asymptotic"}
@@ -116,21 +116,22 @@ def stop_on_a_log(plan: Plan, seed: int) -> tuple[int, bool]:
         batch = decision.next.ravel() if plan.arms > 2 else np.full(2, math.ceil(GROWTH * len(arms) / 2))
 
 
-def true_means(plan: Plan) -> np.ndarray:
+def true_means(plan: Any) -> np.ndarray:
     return np.append(np.full(plan.arms - 1, plan.baseline), plan.baseline + plan.lift)
 
 
-def real_stops(plan: Plan) -> tuple[np.ndarray, np.ndarray]:
+def real_stops(plan: Any, options: Options) -> tuple[np.ndarray, np.ndarray]:
     """Each run's total, and whether it was right."""
     if plan.sd is not None:
-        times, are_right = zip(*(stop_on_a_log(plan, seed) for seed in range(LOGS)), strict=True)
+        times, are_right = zip(*(stop_on_a_log(plan, seed) for seed in range(options.size(200, quick=2))), strict=True)
         return np.array(times), np.array(are_right)
     instance = cb.Instance(cb.Maximize(cb.Bernoulli(true_means(plan))))
-    real = cb.simulate(instance, expect=plan.expect, runs=1_000, seed=1, max_samples=10**7)
+    real = cb.simulate(instance, expect=plan.expect, runs=options.size(1_000, quick=5), seed=1, max_samples=10**7)
     return real.stopping_times, ~real.wrong
 
 
-def plans() -> None:
+@table
+def plans(options: Options) -> Rows:
     settings: list[dict[str, Any]] = [
         {"baseline": 0.1, "lift": "5%"},
         {"baseline": 0.01, "lift": "30%"},
@@ -140,19 +141,14 @@ def plans() -> None:
         {"baseline": 50, "lift": 10, "sd": 20},
         {"baseline": 50, "lift": 5, "sd": 20, "arms": 4},
     ]
-    header("Setting", "Fixed test", "Mean: plan", "simulated", "80% point: plan", "simulated")
+    yield "Setting", "Fixed test", "Mean: plan", "simulated", "80% point: plan", "simulated"
     for setting in settings:
         plan = cb.plan(**setting)
-        times, are_right = real_stops(plan)
+        times, are_right = real_stops(plan, options)
         point = np.quantile(np.where(are_right, times, np.inf), 0.8, method="inverted_cdf")
         figures = (plan.fixed_horizon, plan.mean_samples, times.mean(), plan.samples, point)
-        row(", ".join(f"{key} {value}" for key, value in setting.items()), *(f"{each:,.0f}" for each in figures))
+        yield ", ".join(f"{key} {value}" for key, value in setting.items()), *(f"{each:,.0f}" for each in figures)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (coverage, splits, plans)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="*", choices=parts, default=list(parts))
-    options = parser.parse_args()
-    for name in options.only:
-        parts[name]()
+    main()

@@ -1,15 +1,16 @@
 """`decide` on a large DuckDB table, against one hand-written query for the same sums."""
 
-import argparse
-import resource
-import sys
 import tempfile
-import time
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import duckdb
-from report import duration, header, row
+from figures import duration
+from report import Options, Rows, main, table
+from timing import best_times, processor_time
 
 import cbai_opt as cb
 
@@ -30,40 +31,44 @@ _COUNTS = "select variant, bought, failed, count(*) from log group by all"
 _DUCKDB_MEMORY = "500MB"  # Left alone, its cache of the file grows to most of the machine's memory.
 
 
-def timed(work: Callable[[], object]) -> float:
-    start = time.process_time()
-    work()
-    return time.process_time() - start
+class Case(NamedTuple):
+    query: str
+    options: dict[str, Any]
 
 
-def peak_megabytes() -> float:
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return peak / 1e6 if sys.platform == "darwin" else peak / 1e3
+_QUESTION = {"arm": "variant", "subject_to": ["failed <= 0.03"]}
+CASES = {
+    "spend, asymptotic": Case(_MOMENTS, _QUESTION | {"maximize": "spend", "model": "asymptotic"}),
+    "a rate, proven": Case(_COUNTS, _QUESTION | {"maximize": "bought"}),
+}
 
 
-def main(rows: int, folder: Path) -> None:
-    with duckdb.connect(folder / "log.duckdb", config={"memory_limit": _DUCKDB_MEMORY}) as connection:
-        connection.execute(_TABLE, [rows])
-        question = {"arm": "variant", "subject_to": ["failed <= 0.03"]}
-        cases = {
-            "Spend, asymptotic": (_MOMENTS, question | {"maximize": "spend", "model": "asymptotic"}),
-            "A rate, proven": (_COUNTS, question | {"maximize": "bought"}),
-        }
-        header(f"{rows:,} rows", "By hand, CPU", "`decide`, CPU", "Ratio", "Peak memory of the process")
-        for name, (query, options) in cases.items():
-            times = [
-                (
-                    timed(lambda query=query: connection.sql(query).fetchall()),
-                    timed(lambda options=options: cb.decide(connection.table("log"), **options)),
-                )
-                for _ in range(2)
-            ]
-            by_hand, ours = map(min, zip(*times, strict=True))
-            row(name, duration(by_hand), duration(ours), f"{ours / by_hand:.1f}", f"{peak_megabytes():,.0f} MB")
+def connect(path: Path) -> duckdb.DuckDBPyConnection:
+    connection = duckdb.connect(path, config={"memory_limit": _DUCKDB_MEMORY})
+    connection.execute("set enable_progress_bar = false")  # It would go to standard output.
+    return connection
+
+
+@contextmanager
+def large_table(rows: int) -> Iterator[Path]:
+    """A temporary database with the table `log`."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "log.duckdb")
+        with connect(path) as connection:
+            connection.execute(_TABLE, [rows])
+        yield path
+
+
+@table
+def speed(options: Options) -> Rows:
+    rows = options.size(200_000_000, quick=2_000_000)
+    yield f"{rows:,} rows", "One query", "`decide`"
+    with large_table(rows) as path, connect(path) as connection:
+        for name, case in CASES.items():
+            decide = partial(cb.decide, connection.table("log"), **case.options)
+            by_hand = partial(connection.execute, case.query)
+            yield name, *map(duration, best_times(by_hand, decide, seconds=options.size(25, 0), clock=processor_time))
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=200_000_000)
-    with tempfile.TemporaryDirectory() as temporary:
-        main(parser.parse_args().rows, Path(temporary))
+    main()
