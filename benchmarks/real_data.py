@@ -51,7 +51,7 @@ def usual_tests(options: Options) -> Rows:
     for name, instance in found.items():
         equal = cb.simulate(instance, rule="uniform", **setting(options)).stopping_times
         arms = int(instance.available.sum())
-        replay = Replay(instance, 2 * int(equal.max()) // arms, runs=len(equal), delta=0.05)
+        replay = Replay(instance, 2 * int(equal.max()) // arms, runs=options.size(400, quick=5), delta=0.05)
         fixed = replay.fixed_size()
         usual, tuned = replay.sequential(USUAL_TUNING), replay.sequential(2 * fixed / arms)
         yield name, mean_and_error(equal), f"{fixed:,}", mean_and_error(usual), mean_and_error(tuned)

@@ -15,12 +15,12 @@ TURN = 0.3
 
 
 def least_time(work: Work, seconds: float) -> float:
-    """For each unit of the work."""
-    least, began = float("inf"), time.perf_counter()
-    while time.perf_counter() - began < seconds:
-        start = time.perf_counter()
+    """Processor time, for each unit of the work. It does not count waiting for a core."""
+    least, began = float("inf"), time.process_time()
+    while time.process_time() - began < seconds:
+        start = time.process_time()
         units = work.run()
-        least = min(least, (time.perf_counter() - start) / (units if work.is_counted else 1))
+        least = min(least, (time.process_time() - start) / (units if work.is_counted else 1))
     return least
 
 
