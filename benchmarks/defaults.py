@@ -1,7 +1,7 @@
 """How often an ordinary trap ends in a wrong stop, under the default settings."""
 
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
@@ -9,7 +9,7 @@ import numpy as np
 from report import ROOT, Options, Rows, main, table
 
 sys.path.append(str(ROOT / "tests"))
-from ordinary_traps import RIGHT, TRAPS, WRONG
+from ordinary_traps import TRAPS, WRONG
 
 
 def outcome_of(name: str, run: int) -> str:
@@ -19,11 +19,15 @@ def outcome_of(name: str, run: int) -> str:
 
 @table
 def traps(options: Options) -> Rows:
-    yield "Trap", "Wrong", "Right"
+    runs, wrong = options.size(200, quick=2), defaultdict(list)
     with ProcessPoolExecutor() as pool:
         for name, (_, delta) in TRAPS.items():
-            counts = Counter(pool.map(partial(outcome_of, name), range(options.size(200, quick=2))))
-            yield name if delta == 0.05 else f"{name}, δ = {delta}", counts[WRONG], counts[RIGHT]
+            outcomes = list(pool.map(partial(outcome_of, name), range(runs)))
+            print(f"{name}: {dict(Counter(outcomes))}", flush=True)
+            wrong[delta].append(outcomes.count(WRONG) / runs)
+    yield "δ", "Traps", "Wrong stops, on the worst of them"
+    for delta, rates in sorted(wrong.items()):
+        yield delta, len(rates), f"{max(rates):.1%}"
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Logs with users, skew and drift: how often `decide` stops wrongly on them, and how soon when it should."""
+"""Logs with users, skew and drift: how often `decide` stops wrongly on them."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -122,31 +122,6 @@ def errors(options: Options) -> Rows:
         looks, reading = TRAPS[name]
         misses = sum(ever_misses(looks(np.random.default_rng([3, run])), reading) for run in range(runs))
         yield f"{name}: any interval", misses
-
-
-def true_effect(rng: np.random.Generator) -> Iterator[Table]:
-    """A gap of 0.1 sd, a covariate of correlation 0.7, and a new day every 1,000 rows."""
-    size = 60_000
-    arms, before = rng.integers(2, size=size), rng.normal(size=size)
-    log = {"arm": arms, "z": before, "user": np.arange(size), "day": np.arange(size) // 1_000}
-    log["y"] = 0.1 * arms + 0.7 * before + rng.normal(0, np.sqrt(0.51), size)
-    for rows in np.geomspace(600, size, 32).astype(int):
-        yield first(log, slice(rows))
-
-
-@table
-def samples(options: Options) -> Rows:
-    variants = {
-        "`--model asymptotic`": {"model": "asymptotic"},
-        "`--period`": {"period": "day"},
-        "`--unit`": {"unit": "user"},
-        "`--covariate`": {"covariate": {"y": "z"}},
-    }
-    yield "Options", "Mean samples"
-    runs = options.size(100, quick=2)
-    for name, reading in variants.items():
-        stops = [first_stop(true_effect(np.random.default_rng([2, run])), reading) for run in range(runs)]
-        yield name, f"{np.mean([np.inf if stop is None else stop.samples for stop in stops]):,.0f}"
 
 
 if __name__ == "__main__":

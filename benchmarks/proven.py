@@ -1,15 +1,14 @@
-"""The proven stop, measured: its samples, `expect`, its errors, and whether `auto` starves an arm."""
+"""The proven stop, measured: its samples, `expect` and its errors."""
 
 import sys
-from functools import partial
 
-from figures import mean_and_error, median_and_range
+from figures import mean_and_error
 from report import ROOT, Options, Rows, main, table
 
 import cbai_opt as cb
 
 sys.path.append(str(ROOT / "tests"))
-from traps import QUESTION_MAKERS, WRONG_STOP_TRAPS, freezing_rule, tied_losers
+from traps import WRONG_STOP_TRAPS, freezing_rule
 
 
 def best(metric: cb.Gaussian | cb.Bernoulli) -> cb.Instance:
@@ -45,20 +44,6 @@ def errors(options: Options) -> Rows:
         frozen = {"rule": freezing_rule(instance), "runs": options.size(400, quick=2), "stride": 0.25}
         results = [cb.simulate(instance, **setting, **choice) for choice in (auto, auto | {"expect": 0.05}, frozen)]
         yield name, *(f"{result.error_rate:.1%}" for result in results)
-
-
-@table
-def tied(options: Options) -> Rows:
-    yield "Question", "Undecided", "Mean over the equal split's"
-    simulate = partial(cb.simulate, stride=0.05, n_jobs=options.jobs)
-    for name, ask in QUESTION_MAKERS.items():
-        ratios, undecided = [], 0
-        for instance in tied_losers(ask, count=options.size(9, quick=1)):
-            equal = simulate(instance, rule="uniform", runs=options.size(10, quick=2), max_samples=10**7)
-            auto = simulate(instance, runs=options.size(40, quick=2), max_samples=int(30 * equal.mean_stopping_time))
-            ratios.append(auto.mean_stopping_time / equal.mean_stopping_time)
-            undecided += auto.undecided
-        yield name, undecided, median_and_range(ratios)
 
 
 if __name__ == "__main__":

@@ -126,7 +126,8 @@ def solving(options: Options) -> Rows:
     yield from other_questions(options)
     runs = options.size(12_000, quick=100)
     run = partial(cb.simulate, cb.example("risk-gaussian"), runs=runs)
-    run(runs=1)
+    for jobs in (1, 2):
+        run(runs=4, n_jobs=jobs)
     one, two = best_times(run, partial(run, n_jobs=2), seconds=0)
     yield compared(f"{runs:,} runs on two cores", two, "one core", one)
 

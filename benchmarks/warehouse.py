@@ -59,6 +59,10 @@ def large_table(rows: int) -> Iterator[Path]:
         yield path
 
 
+def fetched(connection: duckdb.DuckDBPyConnection, query: str) -> list[tuple]:
+    return connection.sql(query).fetchall()
+
+
 @table
 def speed(options: Options) -> Rows:
     rows = options.size(200_000_000, quick=2_000_000)
@@ -66,7 +70,7 @@ def speed(options: Options) -> Rows:
     with large_table(rows) as path, connect(path) as connection:
         for name, case in CASES.items():
             decide = partial(cb.decide, connection.table("log"), **case.options)
-            by_hand = partial(connection.execute, case.query)
+            by_hand = partial(fetched, connection, case.query)
             yield name, *map(duration, best_times(by_hand, decide, seconds=options.size(25, 0), clock=processor_time))
 
 
