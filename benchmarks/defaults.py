@@ -1,17 +1,15 @@
 """How often an ordinary trap ends in a wrong stop, under the default settings."""
 
-import argparse
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from pathlib import Path
 
 import numpy as np
-from report import header, row
+from report import ROOT, Options, Rows, main, table
 
-sys.path.append(str(Path(__file__).parent.parent / "tests"))
-from ordinary_traps import NO_STOP, RIGHT, TRAPS, WRONG
+sys.path.append(str(ROOT / "tests"))
+from ordinary_traps import TRAPS, WRONG
 
 
 def outcome_of(name: str, run: int) -> str:
@@ -19,15 +17,17 @@ def outcome_of(name: str, run: int) -> str:
     return trap(np.random.default_rng([2, run]))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=200)
-    runs = parser.parse_args().runs
-    header("Trap", "δ", f"Wrong stops in {runs} runs", "Right stops", "No stop")
+@table
+def traps(options: Options) -> Rows:
+    runs, wrong = options.size(200, quick=2), defaultdict(list)
     with ProcessPoolExecutor() as pool:
         for name, (_, delta) in TRAPS.items():
-            counts = Counter(pool.map(partial(outcome_of, name), range(runs)))
-            row(name, delta, counts[WRONG], counts[RIGHT], counts[NO_STOP])
+            outcomes = list(pool.map(partial(outcome_of, name), range(runs)))
+            print(f"{name}: {dict(Counter(outcomes))}", flush=True)
+            wrong[delta].append(outcomes.count(WRONG) / runs)
+    yield "δ", "Traps", "Wrong stops, on the worst of them"
+    for delta, rates in sorted(wrong.items()):
+        yield delta, len(rates), f"{max(rates):.1%}"
 
 
 if __name__ == "__main__":
