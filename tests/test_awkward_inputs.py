@@ -87,7 +87,7 @@ def test_names_that_look_like_other_things(tmp_path):
 def test_nan_and_empty_cells():
     instance = cb.from_data({"arm": list("aabb"), "y": [1, None, 0, 2]}, arm="arm", maximize="y")
     assert "1 more were left out" in str(instance)
-    experiment = cb.Experiment(instance)
+    experiment = cb.Experiment(cb.from_dict(instance.to_dict()))
     with pytest.raises(cb.InputError, match="row 2"):
         experiment.tell({"arm": ["a", "b"], "y": [1.0, math.nan]}, batch_id=1)
     assert experiment.status().samples == 0

@@ -129,8 +129,8 @@ class Experiment:
                 may leave metrics out, or have `metric` and `value`.
             batch_id: A name for the batch, so that it cannot be told twice.
             missing: For a metric, the number that a blank stands for, or "drop" if a blank says nothing about its
-                value. Any other blank counts against the answer if the instance came from a table, as in `decide`, and
-                is otherwise refused.
+                value. Any other blank is refused, unless the instance came from a table. Then it counts against the
+                answer, as in `decide`, until some batch says what that column's blanks mean.
             decimal: The decimal mark, "." or ",", where text is ambiguous.
 
         Examples:

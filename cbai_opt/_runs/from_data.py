@@ -37,16 +37,17 @@ def from_data(frame_or_path: Any, **options: Unpack[TableOptions]) -> Instance:
     """
     check_keywords(options, from_data)
     estimator = estimator_of(frame_or_path, options, together=True)
-    problem = estimator.estimate()
-    if problem.split is not None and problem.split.unserved:
+    structure = estimator.structure()
+    if structure.split is not None and structure.split.unserved:
         raise InputError(
-            f"split names the arm {problem.split.unserved[0]!r}, which has no rows, so it would drop out of the "
+            f"split names the arm {structure.split.unserved[0]!r}, which has no rows, so it would drop out of the "
             "comparison. Add its rows, or take it out of split."
         )
+    problem = estimator.estimate()
     problem = problem.noting(
         *estimator.asked.limits_in_numbers(problem, problem.model.means), *_advice(problem, estimator.log)
     )
-    return Instance._of(problem, Origin(estimator.schema, estimator.structure(), estimator))
+    return Instance._of(problem, Origin(estimator.schema, structure, estimator))
 
 
 def _advice(problem: Problem, log: Log) -> Iterator[str]:

@@ -57,14 +57,10 @@ def schema_of_batch(schema: Schema, problem: Problem, source: Source, missing: M
 
 
 def schema_after(schema: Schema, batch: Schema) -> Schema:
-    """With what a batch has shown of the ranges. That blanks say nothing is true of a column, and not of one batch."""
-    columns = {
-        name: replace(
-            own, range=batch.columns[name].range, drops_blanks=own.drops_blanks or batch.columns[name].drops_blanks
-        )
-        for name, own in schema.columns.items()
-    }
-    return replace(schema, columns=columns)
+    """With what a batch has shown of the ranges and, where blanks are not refused, with what it has said of them."""
+    if schema.refuses_blanks:
+        return schema.with_ranges({name: own.range for name, own in batch.columns.items()})
+    return replace(schema, columns=batch.columns)
 
 
 def _positions(source: Source, coded: Coded, known: Sequence[str], column: str, may_be_blank: bool) -> Integers:

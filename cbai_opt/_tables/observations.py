@@ -1,8 +1,8 @@
 """A table's rows as checked columns in memory. One may stand for many: for equal rows, or for their sums."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -72,6 +72,11 @@ class Observations:
             np.average(self.values[column][recorded], weights=None if self.sizes is None else self.sizes[recorded])
         )
 
+    def filled(self, fills: Mapping[str, Any]) -> Self:
+        """With these values, by column, in place of blanks."""
+        filled = {name: np.where(np.isnan(own), fills[name], own) for name, own in self.values.items() if name in fills}
+        return replace(self, values=self.values | filled)
+
     def only(self, kept: Flags) -> Self:
         return self if kept.all() else self.at(kept)
 
@@ -107,8 +112,8 @@ def joined_observations(parts: Sequence[Observations]) -> Observations:
     }
     are_sums = np.concatenate([np.zeros(len(part), bool) if part.are_sums is None else part.are_sums for part in parts])
     # Means are as exact as the most exact of their column shows them to be.
-    rounded = {name for part in parts for name in part.rounding}
-    rounding = {name: min(part.rounding.get(name, np.inf) for part in parts) for name in sorted(rounded)}
+    rounded = [name for part in parts for name in part.rounding]
+    rounding = {name: min(part.rounding.get(name, np.inf) for part in parts) for name in rounded}
     periods = [(part.periods.codes, list(part.periods.names)) for part in parts if part.periods is not None]
     return replace(
         first,

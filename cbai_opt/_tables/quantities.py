@@ -25,3 +25,9 @@ def of_units(measure: Measure, totals: Quantities, observations: Any) -> Quantit
     if denominator is None and not measure.formula.is_total:
         denominator = observations
     return [value, denominator, None if covariate is None else covariate / observations.clip(1, None)]
+
+
+def near_the_means(measure: Measure, centres: Mapping[str, float]) -> list[float]:
+    """A value near the mean of each quantity, from such values of the columns. An offset has centred a value."""
+    value, denominator, covariate = of_rows(measure, centres)
+    return [0.0 if measure.offset else value, denominator or 1.0, covariate or 0.0]

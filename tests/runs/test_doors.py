@@ -38,7 +38,7 @@ def margin(status):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_logs_lie_on_both_sides_of_the_boundary(kind):
-    statuses = [cb.decide(rows, **options) for rows, options in map(KINDS[kind], range(12))]
+    statuses = [cb.decide(rows, **options) for rows, options in map(KINDS[kind], range(20))]
     assert {status.stop for status in statuses} == {True, False}
     assert sum(abs(margin(status)) < 4 for status in statuses) >= 4
     assert all(status.stop == (status.evidence > status.threshold) for status in statuses)
@@ -119,6 +119,8 @@ def test_the_samples_of_a_simulated_stop_are_a_stop_for_the_judge(model, find, s
     rng = np.random.default_rng(seed)
     arms = np.repeat(list("abcd"), 400)
     pilot = {"arm": arms, "y": rng.random(1_600) < np.repeat([0.7, 0.55, 0.4, 0.35], 400), "z": rng.random(1_600) < 0.3}
+    if model == "asymptotic":  # Its runs draw rescaled values, which are no Booleans.
+        pilot |= {name: pilot[name].astype(float) for name in "yz"}
     instance = cb.from_data(pilot, arm="arm", maximize="y", subject_to=["z <= 0.45"], model=model, **find)
     drawn, draw, restock = {cell: [] for cell in range(4)}, Sampler.draw, Sampler.restock
 

@@ -98,7 +98,7 @@ def test_the_forecast_waits_until_it_is_read_and_ignores_later_results(monkeypat
     for each in (experiment, twin):
         each.tell(rows)
     expected, calls, forecast = twin.status().remaining, [], status_module.samples_remaining
-    monkeypatch.setattr(status_module, "samples_remaining", lambda learner: calls.append(1) or forecast(learner))
+    monkeypatch.setattr(status_module, "samples_remaining", lambda *given: calls.append(1) or forecast(*given))
     status = experiment.status()
     experiment.tell(rows)
     assert (status.stop, calls) == (False, [])
@@ -138,7 +138,7 @@ def test_writers_that_retry_lose_nothing(tmp_path):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(add, range(40)))
     assert cb.Experiment.load(path).status().samples == 40
-    assert list(tmp_path.iterdir()) == [path]
+    assert [file for file in tmp_path.iterdir() if file.suffix != ".lock"] == [path]
 
 
 def test_saving_under_a_file(tmp_path):

@@ -102,11 +102,9 @@ def test_from_data_counts_blanks_and_asks_only_when_they_matter():
     assert "--missing" not in str(cb.from_data(calls(good=(99, 1, 8), poor=(99, 1, 2)), **ROUTING))
 
 
-def test_tell_takes_blanks_only_with_their_meaning_and_saves_them(tmp_path):
+def test_tell_takes_blanks_with_their_meaning_and_saves_them(tmp_path):
     rows = calls(fast=(450, 150, 8), safe=(594, 6, 6))
     experiment = cb.Experiment(cb.from_data(rows, **ROUTING, missing={"score": 0}))
-    with pytest.raises(cb.InputError, match=r"row 451.*missing="):
-        experiment.tell(rows)
     experiment.tell(rows, missing={"score": "drop"})
     experiment.save(tmp_path / "state.json")
     status = cb.Experiment.load(tmp_path / "state.json").status()
@@ -131,3 +129,18 @@ def test_the_command_is_the_function_and_fits_a_terminal(run, tmp_path):
     assert (lines[0][:8], lines[1][:8], max(map(len, lines)) <= 80) == ("CONTINUE", "Held up:", True)
     expected = cb.decide(orders(), arm="arm", maximize="spend", ranges={"spend": (0, 20)}, missing={"spend": 0})
     assert json.loads(run(*command, "--missing", "spend=0", "--json")[1]) == expected.to_dict()
+
+
+@pytest.mark.parametrize("meaning", [0, "drop"])
+@pytest.mark.parametrize("model", ["nonparametric", "asymptotic"])
+def test_a_later_batch_may_say_what_the_earlier_blanks_meant(model, meaning):
+    rng = np.random.default_rng(0)
+    score = np.where(rng.random(2_000) < 0.2, np.nan, rng.integers(1, 9, 2_000) + np.tile([0, 1], 1_000))
+    rows, options = {"arm": ["a", "b"] * 1_000, "score": score}, {"arm": "arm", "maximize": "score", "model": model}
+    options["subject_to"] = ["p10(score) <= 8"]
+    experiment = cb.Experiment(cb.from_data(rows, **options))
+    experiment.tell(rows)
+    assert not experiment.status().stop and "blanks in score could change the answer" in experiment.status().reason
+    experiment.tell([], missing={"score": meaning})
+    status, decision = experiment.status(), cb.decide(rows, **options, missing={"score": meaning})
+    assert status.stop and status.evidence == pytest.approx(decision.evidence)

@@ -195,12 +195,12 @@ def test_the_remaining_samples_are_those_at_which_it_stops():
     assert at(size + 300).stop and not at(size - 600).stop
 
 
-def test_an_experiment_refuses_what_it_would_misread():
-    with pytest.raises(cb.InputError, match=r"--unit\. Call decide"):
-        cb.Experiment(cb.from_data(ROWS, arm="arm", maximize="spend", unit="user"))
-    table = counted((1, "a", 1, 1), (1, "b", 1, 0))
-    with pytest.raises(cb.InputError, match="one observation"):
-        cb.Experiment(cb.from_data(table, arm="arm", maximize="y", repeats="n")).tell(table)
+def test_an_experiment_needs_the_columns_of_its_table():
+    experiment = cb.Experiment(cb.from_data(ROWS, arm="arm", maximize="spend", unit="user"))
+    with pytest.raises(cb.InputError, match="no column 'user'"):
+        experiment.tell(ROWS.drop(columns="user"))
+    with pytest.raises(cb.InputError, match="only their own test"):
+        cb.Experiment(experiment.instance, threshold="heuristic")
 
 
 def test_the_command_is_the_function(run, tmp_path):

@@ -43,9 +43,9 @@ def test_a_status_has_the_margin_of_the_gaussian_bets(count, expect):
     status = told(instance, count, {"y": [[1.0], [1.25]]}, expect=expect).status()
     weights = gaussian_weights() if expect is None else gaussian_weights(0.4 / math.sqrt(2.5), True)
     wealth = gaussian_log_wealth(0.35, (count, 1), (count, 2), weights=weights)
-    assert margin_of(status) == pytest.approx(wealth + math.log(0.05 * BETS_SHARE), abs=1e-3)
+    assert status.evidence == pytest.approx(max(wealth, 0), abs=1e-3)
+    assert status.threshold == pytest.approx(-math.log(0.05 * BETS_SHARE))
     assert status.stop == (status.evidence > status.threshold) == (count == 900)
-    assert status.evidence == pytest.approx(0.35**2 * count / 10)
 
 
 def test_a_relative_limit_is_bet_on_with_its_coefficients():
@@ -205,29 +205,31 @@ def test_an_experiment_that_records_no_test_goes_on_under_the_released_one(tmp_p
     experiment.save(tmp_path / "again.json")
     assert cb.Experiment.load(tmp_path / "again.json").status().to_dict() == status.to_dict()
 
-    content = json.loads((tmp_path / "again.json").read_text())
+    content = json.loads((ROOT / "tests/stored/experiment-format-1.json").read_text())
     (tmp_path / "newer.json").write_text(json.dumps(content | {"threshold": "proven", "test": "proven-9"}))
     with pytest.raises(cb.InputError, match="proven-9"):
         cb.Experiment.load(tmp_path / "newer.json")
 
 
-@pytest.mark.parametrize(("name", "threshold"), [("gaussian", 4.785), ("rate", 4.932), ("aimed", 4.091)])
-def test_a_stored_experiment_is_tested_as_when_it_was_saved(name, threshold):
-    """If this fails, the test has changed: keep the old one under its recorded name, and give the new one another."""
-    status = cb.Experiment.load(ROOT / f"tests/stored/experiment-proven-2-{name}.json").status()
-    assert status.threshold == pytest.approx(threshold, abs=2e-3)
+@pytest.mark.parametrize(("name", "margin"), [("gaussian", -0.9333), ("rate", -1.6263), ("aimed", -0.7863)])
+def test_a_stored_experiment_is_tested_as_when_it_was_saved(name, margin):
+    """The margins are those of the release that saved it. A new kind of test needs a new number in `StoppingTest`."""
+    experiment = cb.Experiment.load(ROOT / f"tests/stored/experiment-proven-2-{name}.json")
+    if name == "gaussian":  # It has no evidence yet.
+        experiment.tell({"arm": ["a", "c"] * 300, "y": [1, 0] * 300})
+    assert margin_of(experiment.status()) == pytest.approx(margin, abs=2e-3)
 
 
 def test_the_command_line_takes_expect_and_the_released_test(run, tmp_path):
     log = tmp_path / "log.csv"
     log.write_text("arm,y\n" + "a,1\na,0\na,0\na,0\nb,1\nb,1\nb,0\nb,0\nb,0\n" * 30)
 
-    def threshold(*flags):
+    def shortfall(*flags):
         code, out, _ = run("decide", log, "--arm", "arm", "--maximize", "y", "--range", "y=0:1", "--json", *flags)
         assert (code, json.loads(out)["guarantee"]) == (0, "proven")
-        return json.loads(out)["threshold"]
+        return json.loads(out)["threshold"] - json.loads(out)["evidence"]
 
-    assert threshold("--expect", 0.15) < threshold() < threshold("--threshold", "proven-1")
+    assert shortfall("--expect", 0.15) < shortfall() < shortfall("--threshold", "proven-1")
 
 
 @pytest.mark.parametrize(

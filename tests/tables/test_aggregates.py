@@ -132,7 +132,7 @@ def test_an_arm_with_a_count_of_zero_holds_up_the_stop():
         ({"s": -1}, {"sums_of": "n", "variance": {"y": "s"}}, "-1.0 .column 's', row 2.* 0 or more"),
         ({"s": 0.05}, {"sums_of": "n", "squares": {"y": "s"}}, "column 's', row 2.* variance negative"),
         ({"s": None}, {"sums_of": "n", "squares": {"y": "s"}}, "A blank .column 's', row 2"),
-        ({"n": 0}, {"maximize": "y/n"}, "sums to zero in the arm \"b\" .column 'n', from row 2"),
+        ({"n": 0}, {"maximize": "y/n"}, "sums to zero in the arm \"b\" .column 'n'"),
         ({"n": -1}, {"maximize": "y/n"}, "-1.0 .column 'n', row 2.* 0 or more"),
         ({"id": None}, {"unit": "id"}, "unit is blank .column 'id', row 2.* Give every row"),
         ({"id": " "}, {"period": "id"}, "period is blank .column 'id', row 2"),

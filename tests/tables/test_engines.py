@@ -107,7 +107,7 @@ def test_a_large_frame_is_tallied_or_refused(engine, collected, monkeypatch):
     monkeypatch.setitem(LIMITS, "array entries", 1_000)
     assert_same(decide(ENGINES[engine](ROWS), minimize="failed"), expected)
     assert max(collected) <= 50 and expected.guarantee == "proven"
-    with pytest.raises(cb.InputError, match=r"needs them in memory.* --model asymptotic"):
+    with pytest.raises(cb.InputError, match=r"needed in memory.* --model asymptotic"):
         decide(ENGINES[engine](ROWS), maximize="spend")
 
 

@@ -114,6 +114,6 @@ def sums_by_group(
     centres = columns.centres(schema)
     # Blanks have groups of their own, so any filling gives the same scatter.
     values = {name: own.fill_null(centres[name]) for name, own in columns.tested(schema, meanings=False).items()}
-    own, at = ([quantities.of_rows(measure, each) for measure in schema.measures] for each in (values, centres))
-    cleaned = surveyed(columns, schema, problem, PowerSums(schema, own, at, together)).cleaned
+    own = [quantities.of_rows(measure, values) for measure in schema.measures]
+    cleaned = surveyed(columns, schema, problem, PowerSums(schema, own, centres, together)).cleaned
     return cleaned.observations, cleaned.schema

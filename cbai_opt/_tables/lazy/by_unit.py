@@ -191,15 +191,8 @@ class UnitsInEngine:
             by_unit.append([None if each is None else nw.when(count > 0).then(each) for each in of_unit])
         firsts = [nw.col(self._labels[option]).min() for option in ("period", "arm") if option in self._labels]
         units = self._labelled_rows.with_columns(**by_row).group_by(self._of_units).agg(*firsts, **totals)
-        centres = self._columns.centres(schema)
-        at = [quantities.of_rows(measure, centres) for measure in schema.measures]
-        at = [
-            [0.0 if measure.offset else own[0], own[1] or 1.0, own[2]]
-            for measure, own in zip(schema.measures, at, strict=True)
-        ]
-        return units.with_columns(mixed=as_number(nw.col(arm) != nw.col("last_arm"))), PowerSums(
-            schema, by_unit, at, complete
-        )
+        units = units.with_columns(mixed=as_number(nw.col(arm) != nw.col("last_arm")))
+        return units, PowerSums(schema, by_unit, self._columns.centres(schema), together=complete)
 
     def _survey_rows(self, later: Any) -> Integers:
         """For each row of a later query, one of the survey that has the same labels."""

@@ -45,8 +45,18 @@ def _nan_as_null(values: nw.Expr) -> nw.Expr:
     return nw.when((values <= 0) | (values * -1 <= 0)).then(values)
 
 
+def _as_printed(widened: nw.Expr, size: float) -> nw.Expr:
+    """A float32 stands for the number that it prints as, and printing is slow. So short numbers are found by rounding.
+
+    `size` is that of the column's values. A number of more than seven digits stays within 1e-7 of what it prints as.
+    """
+    scale = 10.0 ** min(max(6 - math.floor(math.log10(size or 1.0)), 0), 22)
+    rounded = (widened * scale).round() / scale
+    return nw.when(rounded.cast(nw.Float32).cast(nw.Float64) == widened).then(rounded).otherwise(widened)
+
+
 def _in_single_precision(event: Event) -> Event:
-    """A float32 stands for the number that it prints as. One that is merely widened may cross a limit."""
+    """The same event on widened float32s, which may have crossed the limit that they print as."""
     with np.errstate(over="ignore"):
         nearest = np.float32(event.limit)
     if not event.holds(float(str(nearest))):
@@ -79,6 +89,8 @@ class LazyColumns:
         found = {}
         for name, column in schema.columns.items():
             values, is_single = self.raw(name), self.types[name] == nw.Float32
+            if is_single and name in schema.averaged_columns:
+                values = _as_printed(values, max(abs(self._first(end, name, schema)) for end in ("min", "max")))
             if meanings and column.meaning is not None:
                 values = values.fill_null(column.meaning)
             if name in schema.averaged_columns:

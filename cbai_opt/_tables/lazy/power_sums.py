@@ -11,7 +11,7 @@ import numpy as np
 from ..._checks import Floats
 from ..._stopping.data.moments.central import CentralMoments, monomials
 from ..logs.summing import TOGETHER
-from ..quantities import Quantities
+from ..quantities import Quantities, near_the_means
 from ..schema import Schema
 
 
@@ -26,19 +26,19 @@ class PowerSums:
     Args:
         schema: The measures.
         quantities: For each, expressions that are null together, in a row that does not count.
-        centres: For each, a value near the mean of each quantity.
+        centres: By column: a value near its mean.
         together: Whether the moments across measures are wanted too.
     """
 
     def __init__(
-        self, schema: Schema, quantities: Sequence[Quantities], centres: Sequence[Quantities], together: bool
+        self, schema: Schema, quantities: Sequence[Quantities], centres: Mapping[str, float], together: bool
     ) -> None:
         self._deviations, self._centres = dict[str, nw.Expr](), dict[str, float]()
         self._wanted: dict[str, tuple[list[str], int]] = {}
         for number, measure in enumerate(schema.measures):
             present = {f"q{number}_{part}": part for part, own in enumerate(quantities[number]) if own is not None}
             for name, part in present.items():
-                self._centres[name] = float(centres[number][part])
+                self._centres[name] = near_the_means(measure, centres)[part]
                 self._deviations[name] = quantities[number][part] - self._centres[name]
             self._wanted[measure.key] = list(present), 3
         if together and len(schema.measures) > 1:

@@ -48,8 +48,18 @@ class Log(ABC):
         self.schema, self.parts = schema, parts
 
     def __add__(self, later: Self) -> Self:
-        """With a batch that was read by this log's schema."""
-        return type(self)(later.schema, (*self.parts, *later.parts))
+        """With a batch that was read by this log's schema. A meaning for its blanks is one for earlier ones too."""
+        schema, parts = later.schema, self.parts
+        for name, column in self.schema.columns.items():
+            meaning = schema.columns[name].meaning
+            if meaning is not None and column.meaning is None and name in self.blank_columns(dropped=False):
+                value = schema.columns[name].capped(np.array([meaning]))
+                fills = {name: value} | {
+                    key: event.holds(meaning) for key, (own, event) in schema.events.items() if own == name
+                }
+                parts = [part.filled(fills) for part in parts]
+                schema = schema.with_ranges({name: schema.columns[name].range.having_seen(value)})
+        return type(self)(schema, (*parts, *later.parts))
 
     @property
     def observations(self) -> Observations:

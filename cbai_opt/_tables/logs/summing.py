@@ -137,9 +137,7 @@ class InMemory:
         for name, shift in shifts.items():
             assert rows.are_sums is not None
             values[name] = np.clip(values[name] + shift * rows.are_sums, *self._schema.columns[name].range.stated_ends)
-        for name, fill in fills.items():
-            values[name] = np.where(np.isnan(values[name]), fill, values[name])
-        return replace(rows, values=values)
+        return replace(rows, values=values).filled(fills)
 
     def summary(self, fills: Mapping[str, float], shifts: Mapping[str, float]) -> Summary:
         rows, is_known = self._changed(fills, shifts), self._groups != UNKNOWN
