@@ -8,7 +8,7 @@ from ._checks import Flags, Floats
 from ._errors import InputError
 from ._explore.hardness import follows_theorem_1, hardness
 from ._instance import Instance, checked_instance, problem_of
-from ._models.alternatives import alternatives_at, values_at
+from ._models.alternatives import alternatives_at, glr_at
 from ._models.interface import Kernel
 from ._report.arms import standing
 from ._sampling.rules.risk import deciding_metric
@@ -44,7 +44,7 @@ def _bisect(kernel: Kernel, star: StarTerms, task: int, racing: Flags, clamp: fl
         low, high = np.full(len(arms), 1 / _WIDEST), np.full(len(arms), _WIDEST)
         for _ in range(_HALVINGS):
             counts[task, arms, 0] = middle = np.sqrt(low * high)
-            reached = values_at(kernel, counts.ravel(), star)[task, arms] >= level
+            reached = glr_at(kernel, counts.ravel(), star)[task, arms] >= level
             low, high = np.where(reached, low, middle), np.where(reached, middle, high)
         return not (high == _WIDEST).any()
 
@@ -82,7 +82,7 @@ def nested_bisection(instance: Instance) -> Floats:
     )
     kernel, leaders, arms = model.kernel(), instance._problem.answers, model.shape[1]
     star: Any = instance._problem.terms_of(leaders)
-    at_one = values_at(kernel, instance._problem.design.open_cells.astype(float), star)
+    at_one = glr_at(kernel, instance._problem.design.open_cells.astype(float), star)
     counts = 1 / at_one[:, :arms]  # Right as it is for a task with no feasible arm.
     for task in np.flatnonzero(leaders != NO_ARM).tolist():
         counts[task] = _bisect(
@@ -112,7 +112,7 @@ def either_or(instance: Instance) -> Floats:
     star: Any = instance._problem.terms_of(leaders)
     kernel: Any = model.kernel()
     arms, counts = model.shape[1], np.zeros(model.shape)
-    open_slots = values_at(kernel, instance._problem.design.open_cells.astype(float), star) < np.inf
+    open_slots = glr_at(kernel, instance._problem.design.open_cells.astype(float), star) < np.inf
 
     def counts_if(task: int, racing: Flags) -> Floats:
         result = np.zeros(model.shape[1:])

@@ -51,7 +51,7 @@ def _axis_label(instance: Instance, metric: int) -> str:
 def _arrowed_slots(solution: Solution, task: int) -> Integers:
     """The terms that account for most of H*. A star has few enough to show those that do not bind, too."""
     shares = solution._plan.multipliers[:, task].sum(axis=0)
-    slots = np.flatnonzero(solution._equal_split_values[task] < np.inf)
+    slots = np.flatnonzero(solution._equal_split_glr[task] < np.inf)
     if not solution.instance._problem.is_star:
         slots = slots[shares[slots] > 1e-6 * shares.max()]
     return slots[np.argsort(-shares[slots], kind="stable")[:_MOST_ARROWED_TERMS]]

@@ -46,14 +46,14 @@ def _unequal_evidence(solution: Solution, terms: Alternatives, weights: Floats, 
 
     def mention(index: int) -> str:
         task, slot = terms.tasks[index], terms.slots[index]
-        value = terms.values[index] * solution.characteristic_cost / (design.costs @ weights)
+        value = terms.glr[index] * solution.characteristic_cost / (design.costs @ weights)
         return f"{value:.7g} against the chance that {solution._label(task, slot)}{design.in_task(task)}"
 
     multipliers = solution._plan.multipliers.sum(axis=0)[terms.tasks, terms.slots]
     binds = multipliers > _NEGLIGIBLE * multipliers.max()
-    least = int(terms.values.argmin())
-    most = int(np.where(binds, terms.values, -1.0).argmax())
-    if terms.values[most] > terms.values[least] * (1 + tolerance):
+    least = int(terms.glr.argmin())
+    most = int(np.where(binds, terms.glr, -1.0).argmax())
+    if terms.glr[most] > terms.glr[least] * (1 + tolerance):
         citation = f" ({_source(solution)}; equation 5 of the slides)" if solution.instance._problem.is_star else ""
         yield f"equal evidence{citation}: it is {mention(least)}, but {mention(most)}; 1 is optimal"
 
@@ -78,7 +78,7 @@ class _Challenge(NamedTuple):
 def _challenges(solution: Solution, terms: Alternatives) -> Iterator[_Challenge]:
     _, arms, metrics = solution.instance._problem.model.shape
     rates = terms.divergences / solution.instance._problem.design.costs[terms.cells]
-    starts = np.searchsorted(terms.owners, np.arange(len(terms.values) + 1))
+    starts = np.searchsorted(terms.owners, np.arange(len(terms.glr) + 1))
     for index in np.flatnonzero(terms.slots < arms):
         own = slice(starts[index], starts[index] + metrics)  # The challenger's entries come first.
         leaders = slice(own.stop, starts[index + 1])

@@ -103,7 +103,7 @@ def _proposition_1(solution: Solution, on_objective: Any) -> Floats:
     summands = np.zeros(model.shape)
     for task, leader in enumerate(solution._answers):
         nearest = math.inf
-        for slot in np.flatnonzero(solution._equal_split_values[task] < np.inf).tolist():
+        for slot in np.flatnonzero(solution._equal_split_glr[task] < np.inf).tolist():
             arm = slot if slot < arms else leader
             metric = 0 if slot < arms and on_objective[task, arm] else deciding_metric(kernel, star, task, slot)[0]
             distance = gap(star, kernel.means, task, slot, metric)

@@ -8,7 +8,7 @@ from typing import Any, cast
 import numpy as np
 
 from .._checks import Floats
-from .._models.alternatives import values_at
+from .._models.alternatives import glr_at
 from .._models.interface import Kernel
 from .._solvers.solution import Solution
 from .._terms.interface import NO_ARM
@@ -49,7 +49,7 @@ def _oriented_sensitivities(solution: Solution) -> tuple[Floats, Floats]:
             terms = star._replace(limits=star.limits + sign * limit_steps)
             moved = cast(Any, kernel)._replace(means=kernel.means + sign * mean_steps)
             for counts, multipliers in zip(plan.probes, plan.multipliers, strict=True):
-                change -= np.sign(sign) * np.where(multipliers > 0, multipliers * values_at(moved, counts, terms), 0.0)
+                change -= np.sign(sign) * np.where(multipliers > 0, multipliers * glr_at(moved, counts, terms), 0.0)
         return change
 
     distances = _distances(solution, star, kernel)

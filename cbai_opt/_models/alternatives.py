@@ -1,4 +1,7 @@
-"""The evidence of many terms at given counts, and their closest alternatives, for Python."""
+"""The GLR statistics of many terms at given counts, and their closest alternatives, for Python.
+
+A term's GLR statistic, its *evidence*, is G(n) = min over its alternatives of sum_c n_c KL_c.
+"""
 
 from typing import NamedTuple
 
@@ -15,11 +18,11 @@ from .measuring import Work, closest, new_work
 
 @record
 class Alternatives(NamedTuple):
-    """Some terms, with their evidence and their closest alternatives at some counts, as a sparse table."""
+    """Some terms, with their GLR statistics and their closest alternatives at some counts, as a sparse table."""
 
     tasks: Integers
     slots: Integers
-    values: Floats
+    glr: Floats
     # One entry for each mean that may move:
     owners: Integers  # The position of its term.
     spots: Integers
@@ -29,19 +32,19 @@ class Alternatives(NamedTuple):
 
 
 @compiled
-def fill_values(terms: Terms, kernel: Kernel, counts: Floats, work: Work, values: Floats) -> None:
-    for task in range(values.shape[0]):
+def fill_glr(terms: Terms, kernel: Kernel, counts: Floats, work: Work, glr: Floats) -> None:
+    for task in range(glr.shape[0]):
         if has_task(terms, task):
             prepare(kernel, counts, task)
-        for slot in range(values.shape[1]):
-            values[task, slot] = np.inf
+        for slot in range(glr.shape[1]):
+            glr[task, slot] = np.inf
             if has_term(terms, kernel.layout, task, slot):
-                values[task, slot] = closest(terms, kernel, counts, task, slot, work, False)[0]
+                glr[task, slot] = closest(terms, kernel, counts, task, slot, work, False)[0]
 
 
 @entry_point
-def _fill_values(terms: Terms, kernel: Kernel, counts: Floats, work: Work, values: Floats) -> None:
-    fill_values(terms, kernel, counts, work, values)
+def _fill_glr(terms: Terms, kernel: Kernel, counts: Floats, work: Work, glr: Floats) -> None:
+    fill_glr(terms, kernel, counts, work, glr)
 
 
 def equal_counts(kernel: Kernel) -> Floats:
@@ -49,22 +52,22 @@ def equal_counts(kernel: Kernel) -> Floats:
     return np.repeat(kernel.layout.available.ravel(), kernel.layout.width).astype(float)
 
 
-def values_at(kernel: Kernel, counts: Floats, terms: Terms) -> Floats:
-    """The evidence of every term, [task, slot]. A slot with no term has inf."""
-    values = np.empty((len(kernel.means), terms.slots))
-    _fill_values(terms, kernel, counts, new_work(terms, kernel), values)
-    return values
+def glr_at(kernel: Kernel, counts: Floats, terms: Terms) -> Floats:
+    """The GLR statistic of every term, [task, slot]. A slot with no term has inf."""
+    glr = np.empty((len(kernel.means), terms.slots))
+    _fill_glr(terms, kernel, counts, new_work(terms, kernel), glr)
+    return glr
 
 
 @entry_point
 def _fill_table(terms: Terms, kernel: Kernel, counts: Floats, work: Work, table: Alternatives) -> int:
-    """Fill in the evidence and the closest alternative of each listed term. Returns the number of entries."""
+    """Fill in the GLR statistic and the closest alternative of each listed term. Returns the number of entries."""
     filled = 0
-    for index in range(table.values.size):
+    for index in range(table.glr.size):
         task, slot = table.tasks[index], table.slots[index]
         if index == 0 or task != table.tasks[index - 1]:
             prepare(kernel, counts, task)
-        table.values[index], size = closest(terms, kernel, counts, task, slot, work, True)
+        table.glr[index], size = closest(terms, kernel, counts, task, slot, work, True)
         for entry in range(size):
             table.owners[filled], table.spots[filled] = index, work.spots[entry]
             table.cells[filled] = cell_at(kernel.layout, work.spots[entry])
@@ -86,5 +89,5 @@ def alternatives_at(kernel: Kernel, counts: Floats, terms: Terms, tasks: Integer
 
 def open_alternatives(kernel: Kernel, counts: Floats, terms: Terms) -> Alternatives:
     """Of all the terms that some alternative can meet."""
-    tasks, slots = np.nonzero(values_at(kernel, counts, terms) != np.inf)
+    tasks, slots = np.nonzero(glr_at(kernel, counts, terms) != np.inf)
     return alternatives_at(kernel, counts, terms, tasks, slots)

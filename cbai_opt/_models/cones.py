@@ -62,7 +62,7 @@ def scaled_log(x: cp.Expression, t: cp.Expression) -> Built:
 
 def shares(terms: Alternatives, scale: Floats) -> Floats:
     """Each entry's share of its term's value at x = 1."""
-    return scale[terms.cells] * terms.divergences / terms.values[terms.owners]
+    return scale[terms.cells] * terms.divergences / terms.glr[terms.owners]
 
 
 def linear_piece(terms: Alternatives, scale: Floats, chosen: Flags) -> Form:
@@ -70,7 +70,7 @@ def linear_piece(terms: Alternatives, scale: Floats, chosen: Flags) -> Form:
     owners, cells = terms.owners[chosen], terms.cells[chosen]
 
     def build(x: cp.Expression, share: Floats) -> Built:
-        return sum_by(owners, len(terms.values), cp.multiply(share, x[cells])), []
+        return sum_by(owners, len(terms.glr), cp.multiply(share, x[cells])), []
 
     if not chosen.any():
         return []
@@ -114,7 +114,7 @@ def harmonic_form(star: StarTerms, terms: Alternatives, scale: Floats) -> Form:
     owners, entries = pair_entries(star, terms)
     share = shares(terms, scale)[entries]
     crosses = linear_piece(terms, scale, all_but(terms, entries))
-    return crosses + harmonic_piece(len(terms.values), owners, terms.cells[entries], share)
+    return crosses + harmonic_piece(len(terms.glr), owners, terms.cells[entries], share)
 
 
 def promotion_gaps(kernel: Kernel, star: StarTerms, terms: Alternatives, owners: Integers) -> Floats:

@@ -1,9 +1,9 @@
-"""What a model supplies for terms of any shape. The evidence of a term {A m >= b} is
+"""What a model supplies for terms of any shape. The GLR statistic of a term {A m >= b} is
 
     G(n) = max over y >= 0 of  y . gaps - C(A'y, n),
 
-where C is the convex conjugate of the counts times the divergences. `projection` finds the maximum. A'y is how
-hard each mean is *pulled*, and the gradient of C is how far it *shifts* in the closest alternative.
+where C is the convex conjugate of the counts times the divergences. `projection` finds the maximum. The *adjoint*
+s = A'y has an entry for each mean, and the gradient of C in s is how far the means *shift* in the closest alternative.
 """
 
 from typing import Any, NamedTuple
@@ -37,10 +37,10 @@ class Dual(NamedTuple):
     counts: Floats
     down: Floats  # How far the mean could fall, and rise, in any distribution of the model.
     up: Floats
-    pulls: Floats
+    adjoint: Floats  # s = A'y
     shifts: Floats
     divergences: Floats  # A block has all of its divergence on its first entry.
-    bends: Floats  # [entry, entry of its block]: the Hessian of C in the pulls.
+    hessian: Floats  # [entry, entry of its block]: the Hessian of C in s.
     roots: Floats  # In the same shape: a square root of that, for a model that needs one.
     # One flag: the means move in a subspace only, so that rows may be at odds there.
     confined: Flags
@@ -60,8 +60,8 @@ def begin(kernel: Kernel, term: Polyhedron, dual: Dual) -> float:
 
 
 @dispatched
-def respond(kernel: Kernel, term: Polyhedron, dual: Dual) -> float:
-    """C at the dual's multipliers and pulls, or inf outside its domain. Fills in its derivatives."""
+def evaluate_conjugate(kernel: Kernel, term: Polyhedron, dual: Dual) -> float:
+    """C at the dual's multipliers and adjoint, or inf outside its domain. Fills in its derivatives."""
     raise NotImplementedError
 
 
@@ -72,8 +72,8 @@ def describe(kernel: Kernel, term: Polyhedron, dual: Dual, out: Any) -> int:
 
 
 @dispatched
-def couple(kernel: Kernel, term: Polyhedron, dual: Dual, direction: Floats, out: Any) -> int:
-    """As `describe`, but with the rate at which each count times divergence grows as y moves in a direction."""
+def mixed_partials(kernel: Kernel, term: Polyhedron, dual: Dual, direction: Floats, out: Any) -> int:
+    """As `describe`, but with d(n KL) / dy . direction in place of each mean's divergence KL."""
     raise NotImplementedError
 
 
@@ -95,13 +95,13 @@ def block_size(layout: Layout) -> int:
 
 
 @compiled
-def pull_on(term: Polyhedron, dual: Dual, multipliers: Floats, entry: int) -> float:
+def adjoint_of(term: Polyhedron, dual: Dual, multipliers: Floats, entry: int) -> float:
     """One entry of A'y, over the rows in play."""
-    pull = 0.0
+    total = 0.0
     for row in range(term.shape[0]):
         if dual.in_play[row]:
-            pull += multipliers[row] * term.matrix[row, entry]
-    return pull
+            total += multipliers[row] * term.matrix[row, entry]
+    return total
 
 
 @compiled
@@ -124,8 +124,8 @@ def used_in_block(dual: Dual, first: int, size: int) -> int:
 
 
 @compiled
-def gather(layout: Layout, term: Polyhedron, dual: Dual) -> None:
-    """The derivatives of C in y, from those in the pulls: moves = A shifts, and curvature = A bends A'."""
+def chain_rule(layout: Layout, term: Polyhedron, dual: Dual) -> None:
+    """The derivatives of C in y, from those in s: moves = A shifts, and curvature = A hessian A'."""
     rows, block = term.shape[0], block_size(layout)
     for row in range(rows):
         dual.moves[row] = 0.0
@@ -137,17 +137,17 @@ def gather(layout: Layout, term: Polyhedron, dual: Dual) -> None:
             dual.moves[row] += term.matrix[row, entry] * dual.shifts[entry]
             first = entry - entry % block
             for partner in range(block):
-                bend = term.matrix[row, entry] * dual.bends[entry, partner]
+                product = term.matrix[row, entry] * dual.hessian[entry, partner]
                 for other in range(rows):
-                    dual.curvature[row, other] += bend * term.matrix[other, first + partner]
+                    dual.curvature[row, other] += product * term.matrix[other, first + partner]
 
 
 @compiled
-def sway(layout: Layout, term: Polyhedron, dual: Dual, direction: Floats, entry: int) -> float:
-    """The rate at which an entry shifts as y moves in a direction."""
+def hessian_vector_product(layout: Layout, term: Polyhedron, dual: Dual, direction: Floats, entry: int) -> float:
+    """One entry of hessian A' direction: the rate at which its mean shifts as y moves in that direction."""
     block, rate = block_size(layout), 0.0
     for partner in range(block):
-        rate += dual.bends[entry, partner] * pull_on(term, dual, direction, entry - entry % block + partner)
+        rate += dual.hessian[entry, partner] * adjoint_of(term, dual, direction, entry - entry % block + partner)
     return rate
 
 
@@ -158,10 +158,12 @@ def describe_entries(kernel: Kernel, term: Polyhedron, dual: Dual, out: Alternat
     return term.shape[1]
 
 
-def couple_entries(kernel: Kernel, term: Polyhedron, dual: Dual, direction: Floats, out: Alternative) -> int:
+def mixed_partials_of_entries(kernel: Kernel, term: Polyhedron, dual: Dual, direction: Floats, out: Alternative) -> int:
     for entry in range(term.shape[1]):
         out.spots[entry] = term.spots[entry]
-        out.divergences[entry] = dual.pulls[entry] * sway(kernel.layout, term, dual, direction, entry)
+        out.divergences[entry] = dual.adjoint[entry] * hessian_vector_product(
+            kernel.layout, term, dual, direction, entry
+        )
     return term.shape[1]
 
 
@@ -169,4 +171,8 @@ def only_entries_move(kernel: Kernel, entries: int) -> int:
     return entries
 
 
-ENTRYWISE: dict[Any, Any] = {describe: describe_entries, couple: couple_entries, most_moved: only_entries_move}
+ENTRYWISE: dict[Any, Any] = {
+    describe: describe_entries,
+    mixed_partials: mixed_partials_of_entries,
+    most_moved: only_entries_move,
+}

@@ -12,10 +12,10 @@ def rough_counts(kernel: Kernel, terms: Terms) -> Floats:
     """For each cell, the equal split's count for the hardest term that it serves. In a tie they are infinite."""
     equal = equal_counts(kernel)
     table = open_alternatives(kernel, equal, terms)
-    if not (table.values > 0).all():
+    if not (table.glr > 0).all():
         return np.full(equal.size, np.inf)
     counts, serves = np.zeros(equal.size), table.divergences > 0
-    np.maximum.at(counts, table.cells[serves], 1 / table.values[table.owners[serves]])
+    np.maximum.at(counts, table.cells[serves], 1 / table.glr[table.owners[serves]])
     return counts
 
 

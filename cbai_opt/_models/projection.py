@@ -16,13 +16,13 @@ from .._terms.interface import TIE, WHOLE, Polyhedron, Terms, new_polyhedron
 from .dual import (
     EVEN,
     Dual,
+    adjoint_of,
     begin,
     block_size,
+    evaluate_conjugate,
+    hessian_vector_product,
     most_moved,
     new_dual,
-    pull_on,
-    respond,
-    sway,
 )
 from .interface import Kernel
 from .newton_step import Step, new_step, newton_step
@@ -68,11 +68,11 @@ def choose_rows(kernel: Kernel, counts: Floats, work: Projection, only: int) -> 
 
 
 @compiled
-def _reach(dual: Dual, entry: int, pull: float) -> float:
-    """The most that pull times shift can be."""
-    if pull == 0:
+def _support(dual: Dual, entry: int, adjoint: float) -> float:
+    """The support function of a mean's range: the most that adjoint times shift can be."""
+    if adjoint == 0:
         return 0.0
-    return pull * dual.up[entry] if pull > 0 else -pull * dual.down[entry]
+    return adjoint * dual.up[entry] if adjoint > 0 else -adjoint * dual.down[entry]
 
 
 @compiled
@@ -83,7 +83,7 @@ def _has_impossible_row(term: Polyhedron, dual: Dual) -> bool:
         if is_on_edge or (dual.in_play[row] and term.gaps[row] > 0):
             reach = 0.0
             for entry in range(term.shape[1]):
-                reach += _reach(dual, entry, term.matrix[row, entry])
+                reach += _support(dual, entry, term.matrix[row, entry])
             if reach <= term.gaps[row] * (1 + TIE):
                 return True
     return False
@@ -99,24 +99,24 @@ def _evaluate(kernel: Kernel, work: Projection) -> float:
             gain += dual.multipliers[row] * term.gaps[row]
     for entry in range(term.shape[1]):
         if dual.used[entry]:
-            dual.pulls[entry] = pull_on(term, dual, dual.multipliers, entry)
-            reach += _reach(dual, entry, dual.pulls[entry])
+            dual.adjoint[entry] = adjoint_of(term, dual, dual.multipliers, entry)
+            reach += _support(dual, entry, dual.adjoint[entry])
     if 0 < gain < np.inf and reach <= gain * (1 + TIE):
         return np.inf
-    value = gain - respond(kernel, term, dual)
+    value = gain - evaluate_conjugate(kernel, term, dual)
     for row in range(term.shape[0]):
         work.newton.slopes[row] = term.gaps[row] - dual.moves[row] if dual.in_play[row] else 0.0
     return value if abs(value) < np.inf else -np.inf
 
 
 @compiled
-def _bend_along(dual: Dual, direction: Floats, rows: int) -> float:
-    bend = 0.0
+def _curvature_along(dual: Dual, direction: Floats, rows: int) -> float:
+    curvature = 0.0
     for row in range(rows):
         if direction[row] != 0:
             for other in range(rows):
-                bend += direction[row] * dual.curvature[row, other] * direction[other]
-    return bend
+                curvature += direction[row] * dual.curvature[row, other] * direction[other]
+    return curvature
 
 
 @compiled
@@ -163,7 +163,7 @@ def _search_line(kernel: Kernel, work: Projection, first_value: float, first_slo
             high = length
         if high <= low * (1 + 4e-16) or high < 1e-40:
             break
-        guess = length + slope / _bend_along(work.dual, newton.step, rows)
+        guess = length + slope / _curvature_along(work.dual, newton.step, rows)
         if not low < guess < high or value == -np.inf or (trial > 4 and trial % 2 == 0):
             guess = _between(low, high)
         length = min(guess, longest)
@@ -178,19 +178,19 @@ def _next_step(work: Projection) -> float:
     for entry in range(term.shape[1]):
         largest_count = max(largest_count, dual.counts[entry])
     for row in range(term.shape[0]):
-        bend = dual.curvature[row, row]
-        if not bend > 0:  # A mean at the edge of its range does not move until it is pulled hard.
-            bend = newton.slopes[row] * newton.slopes[row] / largest_count
-        newton.units[row] = 1 / math.sqrt(bend) if bend > 0 else 1.0
+        curvature = dual.curvature[row, row]
+        if not curvature > 0:  # A mean at the edge of its range does not move until its adjoint is large.
+            curvature = newton.slopes[row] * newton.slopes[row] / largest_count
+        newton.units[row] = 1 / math.sqrt(curvature) if curvature > 0 else 1.0
     return newton_step(dual, newton, term.shape[0])
 
 
 @compiled
 def _step_is_flat(work: Projection) -> bool:
-    rows, own_bends = work.term.shape[0], 0.0
+    rows, diagonal = work.term.shape[0], 0.0
     for row in range(rows):
-        own_bends += work.newton.step[row] * work.dual.curvature[row, row] * work.newton.step[row]
-    return _bend_along(work.dual, work.newton.step, rows) < _FLAT * own_bends
+        diagonal += work.newton.step[row] * work.dual.curvature[row, row] * work.newton.step[row]
+    return _curvature_along(work.dual, work.newton.step, rows) < _FLAT * diagonal
 
 
 @compiled
@@ -198,17 +198,17 @@ def _take_last_step(kernel: Kernel, work: Projection) -> None:
     """Apply a tiny step to the shifts directly. The multipliers may lack the digits to meet the rows."""
     term, dual, step = work.term, work.dual, work.newton.step
     for entry in range(term.shape[1]):
-        shift = sway(kernel.layout, term, dual, step, entry)
-        mean_pull = dual.pulls[entry] + pull_on(term, dual, step, entry) / 2
+        shift = hessian_vector_product(kernel.layout, term, dual, step, entry)
+        mean_adjoint = dual.adjoint[entry] + adjoint_of(term, dual, step, entry) / 2
         dual.shifts[entry] += shift
-        dual.divergences[entry - entry % block_size(kernel.layout)] += mean_pull * shift / dual.counts[entry]
+        dual.divergences[entry - entry % block_size(kernel.layout)] += mean_adjoint * shift / dual.counts[entry]
     for row in range(term.shape[0]):
         dual.last_step[row] = step[row]
 
 
 @compiled
 def _is_optimal(work: Projection) -> bool:
-    """Whether the alternative meets every row to rounding, and exactly those that pull. Gaussians take one step."""
+    """Whether the alternative meets every row to rounding, and exactly those that bind. Gaussians take one step."""
     for row in range(work.term.shape[0]):
         slope = work.newton.slopes[row]
         must_be_flat = slope > 0 or work.dual.multipliers[row] > 0
@@ -247,9 +247,9 @@ def _project_once(kernel: Kernel, work: Projection, weighing: int, watches_flatn
         dual.in_play[row] = dual.tested[row]
         dual.multipliers[row] = dual.last_step[row] = 0.0
     for entry in range(term.shape[1]):
-        dual.pulls[entry] = dual.shifts[entry] = dual.divergences[entry] = 0.0
-        for partner in range(dual.bends.shape[1]):
-            dual.bends[entry, partner] = 0.0
+        dual.adjoint[entry] = dual.shifts[entry] = dual.divergences[entry] = 0.0
+        for partner in range(dual.hessian.shape[1]):
+            dual.hessian[entry, partner] = 0.0
     dual.weighing[0] = weighing
     settled = begin(kernel, term, dual)
     if settled == np.inf or _has_impossible_row(term, dual):

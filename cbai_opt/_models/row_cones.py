@@ -24,16 +24,16 @@ class Entries(NamedTuple):
     terms: int
     owners: Integers
     spots: Integers
-    values: Floats  # Of each one's term, at x = 1.
+    glr: Floats  # Of each one's term, at x = 1.
     scale: Floats  # Of each one's cell.
     x: cp.Expression  # Of each one's cell.
-    pulls: cp.Expression
+    adjoint: cp.Expression
     every_x: cp.Expression  # Of all cells, for a model in which other means move too.
 
     def where(self, chosen: Flags | Integers) -> "Entries":
         kept = np.arange(len(self.spots))[chosen]
-        numbers = (self.owners[kept], self.spots[kept], self.values[kept], self.scale[kept])
-        return Entries(self.terms, *numbers, self.x[kept], self.pulls[kept], self.every_x)
+        numbers = (self.owners[kept], self.spots[kept], self.glr[kept], self.scale[kept])
+        return Entries(self.terms, *numbers, self.x[kept], self.adjoint[kept], self.every_x)
 
 
 def _ranges(starts: Integers, ends: Integers) -> tuple[Integers, Integers]:
@@ -57,7 +57,7 @@ def rows_form(
     matrices = [matrix for matrix, _, _ in terms.listed()]
     matrix, spots = sparse.csr_array(sparse.block_diag([matrices[term] for term in chosen])), terms.spots[entries]
     matrix.eliminate_zeros()
-    cells, values = cell_at(kernel.layout, spots), table.values[row_owners]
+    cells, values = cell_at(kernel.layout, spots), table.glr[row_owners]
     gaps = terms.bounds[rows] - matrix @ kernel.means.ravel()[spots]
     # In these units neither a gain's nor a penalty's coefficient is much above 1.
     reach = np.sqrt(values * (matrix.power(2) @ (variances.ravel()[spots] / scale[cells]))) + np.abs(gaps)
@@ -65,8 +65,8 @@ def rows_form(
 
     def build(x: cp.Expression) -> Built:
         y = cp.Variable(len(rows), nonneg=True)
-        pulls = sparse.csr_array(matrix.T * units) @ y
-        listed = Entries(len(chosen), owners, spots, table.values[owners], scale[cells], x[cells], pulls, x)
+        adjoint = sparse.csr_array(matrix.T * units) @ y
+        listed = Entries(len(chosen), owners, spots, table.glr[owners], scale[cells], x[cells], adjoint, x)
         costs, constraints = conjugate(listed)
         return sum_by(row_owners, len(chosen), cp.multiply(gaps * units / values, y)) - costs, constraints
 
@@ -77,9 +77,9 @@ def gaussian_cost(entries: Entries, roots: Floats) -> Built:
     """s'Cs / (2 n), for blocks of entries whose covariances are F F', with `roots` [block, entry, column] the F."""
     blocks, size, _ = roots.shape
     firsts = entries.where(np.arange(blocks) * size)
-    scaled = roots / np.sqrt(2 * firsts.scale * firsts.values)[:, None, None]
+    scaled = roots / np.sqrt(2 * firsts.scale * firsts.glr)[:, None, None]
     block_of = np.repeat(np.arange(blocks), size)
-    columns = [sum_by(block_of, blocks, cp.multiply(scaled[..., k].ravel(), entries.pulls)) for k in range(size)]
+    columns = [sum_by(block_of, blocks, cp.multiply(scaled[..., k].ravel(), entries.adjoint)) for k in range(size)]
     costs, cones = squares_over(columns, firsts.x)
     return sum_by(firsts.owners, entries.terms, costs), cones
 
@@ -95,11 +95,11 @@ def box_cost(entries: Entries, supports: list[tuple[Floats, Floats]], down: Floa
     block_of = np.repeat(np.arange(blocks), [len(probabilities) for _, probabilities in supports])
     points = sparse.csr_array(sparse.block_diag([centred for centred, _ in supports]))
     weights = (
-        np.concatenate([probabilities for _, probabilities in supports]) * (firsts.scale / firsts.values)[block_of]
+        np.concatenate([probabilities for _, probabilities in supports]) * (firsts.scale / firsts.glr)[block_of]
     )
 
     cost = cp.Variable(blocks)  # a, over the term's value.
-    offset, tilts = cp.multiply(firsts.values / firsts.scale, cost), cp.multiply(1 / entries.scale, entries.pulls)
+    offset, tilts = cp.multiply(firsts.glr / firsts.scale, cost), cp.multiply(1 / entries.scale, entries.adjoint)
     logs, cones = scaled_log(firsts.x[block_of], offset[block_of] - points @ tilts)
     reach = cp.maximum(cp.multiply(up, tilts), cp.multiply(-down, tilts))
     corners = sum_by(np.repeat(np.arange(blocks), size), blocks, reach) <= firsts.x + offset

@@ -12,7 +12,7 @@ from .._design import Design
 from .._measures import Measures
 from .._terms.interface import NO_ARM, has_term, load_term, new_polyhedron
 from .._terms.rows import rows_of
-from .._terms.star import LEFT_OUT, StarTerms, judge, new_star, unseated_metric
+from .._terms.star import LEFT_OUT, StarTerms, best_and_correct, new_star, unseated_metric
 from .arms import might
 from .base import Question
 from .best import Best, best_arm_tests
@@ -37,23 +37,23 @@ class StarInquiry(Inquiry):
         return np.array(answers, np.int64)
 
     def exact(self, means: Floats) -> Answers:
-        return judge(self.star, self.design.layout, means)[0]
+        return best_and_correct(self.star, self.design.layout, means)[0]
 
     def exact_so_far(self, means: Floats) -> Answers:
         """The best among the arms that have data."""
         known = ~np.isnan(means).any(axis=2) & self.design.available
-        return judge(self.star, self.design.layout._replace(available=known), np.nan_to_num(means))[0]
+        return best_and_correct(self.star, self.design.layout._replace(available=known), np.nan_to_num(means))[0]
 
     def undecided(self) -> Answers:
         return np.full(len(self.design.available), LEFT_OUT)
 
     def are_correct(self, answers: Answers, means: Floats) -> bool:
-        return bool(judge(self.star, self.design.layout, means)[1][np.arange(len(answers)), answers].all())
+        return bool(best_and_correct(self.star, self.design.layout, means)[1][np.arange(len(answers)), answers].all())
 
     def candidates(self, means: Floats, task: int) -> Sequence[int]:
         layout = self.design.layout
         alone = layout._replace(available=layout.available[task : task + 1])
-        (best,), (correct,) = judge(self.star, alone, means[task : task + 1])
+        (best,), (correct,) = best_and_correct(self.star, alone, means[task : task + 1])
         if self.has_one_answer:
             return [int(best)]
         return [int(best), *(arm for arm in np.flatnonzero(correct[:-1]).tolist() if arm != best)]
@@ -61,7 +61,7 @@ class StarInquiry(Inquiry):
     def is_correct(self, answer: int, means: Floats, task: int) -> bool:
         layout = self.design.layout
         alone = layout._replace(available=layout.available[task : task + 1])
-        return bool(judge(self.star, alone, means[task : task + 1])[1][0, answer])
+        return bool(best_and_correct(self.star, alone, means[task : task + 1])[1][0, answer])
 
     def restored(self, saved: Any) -> int | None:
         return saved if type(saved) is int and NO_ARM <= saved < self.star.arms else None

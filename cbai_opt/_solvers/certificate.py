@@ -15,7 +15,7 @@ import numpy as np
 from .._checks import Floats
 from .._compiled import compiled, entry_point
 from .._layout import cell_at
-from .._models.alternatives import fill_values
+from .._models.alternatives import fill_glr
 from .._models.interface import Kernel, prepare
 from .._models.measuring import Work, closest, is_inside, new_work
 from .._records import record
@@ -28,7 +28,7 @@ _NO_DUALS = np.zeros(0)
 
 
 @record
-class Plan(NamedTuple):
+class SamplingPlan(NamedTuple):
     """A solver's claim: counts, and the multipliers that are to prove them optimal."""
 
     counts: Floats
@@ -37,8 +37,8 @@ class Plan(NamedTuple):
     limit_duals: Floats  # One for each of `ShareLimits.rows`.
 
 
-def new_plan(counts: Floats, tasks: int, slots: int, probes: int = 1) -> Plan:
-    return Plan(counts, np.zeros((probes, counts.size)), np.zeros((probes, tasks, slots)), _NO_DUALS)
+def new_plan(counts: Floats, tasks: int, slots: int, probes: int = 1) -> SamplingPlan:
+    return SamplingPlan(counts, np.zeros((probes, counts.size)), np.zeros((probes, tasks, slots)), _NO_DUALS)
 
 
 @compiled
@@ -65,7 +65,7 @@ def _add_load(
 
 
 @compiled
-def _add_loads(terms: Terms, kernel: Kernel, plan: Plan, work: Work, loads: Floats, totals: Floats) -> None:
+def _add_loads(terms: Terms, kernel: Kernel, plan: SamplingPlan, work: Work, loads: Floats, totals: Floats) -> None:
     """`totals` gets each task's sum of the multipliers that are sound."""
     for probe in range(plan.probes.shape[0]):
         counts = plan.probes[probe]
@@ -85,7 +85,7 @@ def _bracket(
     terms: Terms,
     kernel: Kernel,
     costs: Floats,
-    plan: Plan,
+    plan: SamplingPlan,
     block: int,
     work: Work,
     values: Floats,
@@ -93,7 +93,7 @@ def _bracket(
     bounds: Floats,
 ) -> None:
     """Each `block` of consecutive tasks gets one interval, in the column of its first task."""
-    fill_values(terms, kernel, plan.counts, work, values)
+    fill_glr(terms, kernel, plan.counts, work, values)
     _add_loads(terms, kernel, plan, work, loads, bounds[0])
     cells = costs.size // values.shape[0]
     for first in range(0, values.shape[0], block):
@@ -128,7 +128,7 @@ def _relief(limits: ShareLimits, duals: Floats) -> Floats:
 
 
 def certify(
-    kernel: Kernel, costs: Floats, terms: Terms, plan: Plan, coupled: bool, limits: ShareLimits | None = None
+    kernel: Kernel, costs: Floats, terms: Terms, plan: SamplingPlan, coupled: bool, limits: ShareLimits | None = None
 ) -> Floats:
     """[low or high, task]. If the tasks are coupled, as weight constraints do, the first holds the interval of all.
 

@@ -18,7 +18,7 @@ from .._models.pairwise import cross, pair, pair_at
 from .._records import record
 from .._terms.interface import NO_ARM
 from .._terms.star import StarTerms
-from .certificate import Plan
+from .certificate import SamplingPlan
 
 NEGLIGIBLE = 1e-15  # A count that is this small beside its first guess stands for zero.
 MOST_STEPS = 400
@@ -32,7 +32,7 @@ _MOST_SPENT, _MOST_PRICE = 1e3, 1e6  # Caps on a challenger's cost and multiplie
 class Search(NamedTuple):
     """The star solver's work arrays. All but the plan are by slot, and describe the task in hand."""
 
-    plan: Plan
+    plan: SamplingPlan
     prices: Floats  # The term's multiplier at the present x.
     floors: Floats  # The challenger's least count. It is zero if its counts do not depend on x.
     cross_metrics: Integers  # The broken limit that gives most evidence for its cost,
@@ -163,7 +163,7 @@ def start_challenger(
 
 
 @compiled
-def respond(
+def best_response(
     kernel: Kernel,
     costs: Floats,
     star: StarTerms,

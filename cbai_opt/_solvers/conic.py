@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import _checks as checks
 from .._checks import Floats
-from .._models.alternatives import Alternatives, alternatives_at, open_alternatives, values_at
+from .._models.alternatives import Alternatives, alternatives_at, glr_at, open_alternatives
 from .._models.base import Model
 from .._models.cones import Form, harmonic_form
 from .._models.guess import first_guess
@@ -76,7 +76,7 @@ def _solve_form(
             constraints += _limit_rows(x, limits.at_most * shares, np.vstack([limits.equal * shares, barred]))
         return cp.Problem(cp.Minimize(numbers[0] @ x), [evidence >= numbers[1], *constraints]), x
 
-    numbers = [prices, 1 / table.values, *numbers_of(form)]
+    numbers = [prices, 1 / table.glr, *numbers_of(form)]
     if not all(np.isfinite(value).all() for value in numbers):
         return "overflow", None
     if cache is None or sum(value.size for value in numbers) > _MOST_PARAMETERS:
@@ -112,7 +112,7 @@ def _screen(kernel: Kernel, costs: Floats, terms: Terms, limits: ShareLimits | N
     plan, _ = solve_on_subsets(kernel, costs, terms, np.zeros(costs.size), limits, 1e-6)
     by_task = plan.counts.reshape(len(kernel.means), -1)
     scale = np.where(by_task > 0, by_task + 0.01 * by_task.max(axis=1, keepdims=True), 0.0).ravel()
-    tasks, slots = np.nonzero(plan.multipliers[0] * (values_at(kernel, plan.counts, terms) < 1.5))
+    tasks, slots = np.nonzero(plan.multipliers[0] * (glr_at(kernel, plan.counts, terms) < 1.5))
     return alternatives_at(kernel, scale, terms, tasks, slots), scale
 
 
@@ -157,7 +157,7 @@ def solve_conic(
             return Outcome(name, *attempt(model.conic(kernel, terms, table, scale)))
         if cones <= max(_MOST_EXACT_CONES, 10 * kernel.means.size):
             status, counts = attempt(model.conic(kernel, terms, table, scale))
-            if counts is not None and abs(values_at(kernel, counts, terms).min() - 1) < _AGREEMENT:
+            if counts is not None and abs(glr_at(kernel, counts, terms).min() - 1) < _AGREEMENT:
                 return Outcome(name, status, counts)
         # Where gaps are tiny no scaling saves exponential cones, and there the Gaussian form is accurate.
         for _ in range(2):

@@ -14,7 +14,7 @@ from .._checks import Floats, Integers
 from .._models.alternatives import Alternatives, alternatives_at, open_alternatives
 from .._models.interface import Kernel
 from .._terms.interface import Terms
-from .certificate import Plan, new_plan
+from .certificate import SamplingPlan, new_plan
 from .shares import ShareLimits, no_limits
 
 _MOST_ROUNDS = 100
@@ -92,15 +92,15 @@ class _Cuts:
 
     def add(self, probe: Floats, table: Alternatives) -> Any:
         """Add the cuts of the closest alternatives at a probe, and return the matrix of all the cuts."""
-        rows = sparse.csr_array((table.divergences, (table.owners, table.cells)), (len(table.values), probe.size))
+        rows = sparse.csr_array((table.divergences, (table.owners, table.cells)), (len(table.glr), probe.size))
         is_first = not self.probes
-        chosen = np.flatnonzero((table.values < _NEARLY_BINDING) | is_first)
+        chosen = np.flatnonzero((table.glr < _NEARLY_BINDING) | is_first)
         self.probes.append(probe)
         self._terms.append(chosen)
         self._blocks.append(rows[chosen][:, self._free])
         return sparse.vstack(self._blocks).tocsr()
 
-    def write_into(self, plan: Plan, multipliers: Floats, table: Alternatives) -> None:
+    def write_into(self, plan: SamplingPlan, multipliers: Floats, table: Alternatives) -> None:
         """Give the plan its probes, and the multipliers, which are those of the earliest cuts."""
         plan.probes[:] = self.probes
         probes = np.repeat(np.arange(len(self.probes)), [len(chosen) for chosen in self._terms])[: len(multipliers)]
@@ -127,7 +127,7 @@ def solve_by_cuts(
     limits: ShareLimits | None,
     solver: LinearSolver,
     width: float,
-) -> tuple[Plan, int]:
+) -> tuple[SamplingPlan, int]:
     """A plan whose cost is within a share `width` of its lower bound, if the rounds suffice, and the rounds taken.
 
     `guess` has the right order of magnitude in each cell. A cell of infinite cost is never sampled.
@@ -135,7 +135,7 @@ def solve_by_cuts(
     limits = limits or no_limits(guess)
     free = np.flatnonzero((costs < np.inf) & (limits.inside > 0))
     table = open_alternatives(kernel, limits.inside, terms)
-    best = probe = limits.inside / table.values.min()
+    best = probe = limits.inside / table.glr.min()
     history = _Cuts(free)
     low, high = 0.0, np.inf
     best_multipliers = np.zeros(0)
@@ -143,9 +143,9 @@ def solve_by_cuts(
     for _ in range(_MOST_ROUNDS):
         # The probe, scaled until its weakest term reaches 1, bounds the cost from above.
         table = alternatives_at(kernel, probe, terms, table.tasks, table.slots)
-        spent = costs[free] @ probe[free] / table.values.min()
+        spent = costs[free] @ probe[free] / table.glr.min()
         if spent < high and limits.are_met(probe):
-            best, high = probe / table.values.min(), spent
+            best, high = probe / table.glr.min(), spent
         if 1 - low / high <= width:
             break
 

@@ -15,7 +15,7 @@ from .._checks import Floats, Integers
 from .._compiled import compiled, entry_point
 from .._layout import cell_at
 from .._models.alternatives import Alternatives, alternatives_at
-from .._models.dual import couple, gather, pull_on, sway
+from .._models.dual import adjoint_of, chain_rule, hessian_vector_product, mixed_partials
 from .._models.interface import Kernel
 from .._models.linear.kernel import LinearKernel, parts_of, place, whitened_rows
 from .._models.measuring import closest, new_work
@@ -29,7 +29,7 @@ Matrix = Any  # A NumPy array or, for many cells that few terms share, a SciPy s
 
 
 @record
-class _Couplings(NamedTuple):
+class _MixedPartials(NamedTuple):
     """F as a sparse table, and for models with no shared parameter the diagonal of D, by cell."""
 
     lines: Integers
@@ -44,22 +44,22 @@ def _add_diagonal(kernel: Kernel, work: Projection, weight: float, diagonal: Flo
     term, dual = work.term, work.dual
     for row in range(term.shape[0]):
         dual.in_play[row] = dual.multipliers[row] > 0
-    gather(kernel.layout, term, dual)
+    chain_rule(kernel.layout, term, dual)
     for entry in range(term.shape[1]):
-        dual.pulls[entry] = pull_on(term, dual, dual.multipliers, entry)
-        bend = dual.pulls[entry] * sway(kernel.layout, term, dual, dual.multipliers, entry)
-        diagonal[cell_at(kernel.layout, term.spots[entry])] += weight * bend
+        dual.adjoint[entry] = adjoint_of(term, dual, dual.multipliers, entry)
+        second = dual.adjoint[entry] * hessian_vector_product(kernel.layout, term, dual, dual.multipliers, entry)
+        diagonal[cell_at(kernel.layout, term.spots[entry])] += weight * second
 
 
 @entry_point
-def _fill_couplings(
+def _fill_mixed_partials(
     terms: Terms,
     kernel: Kernel,
     counts: Floats,
     table: Alternatives,
     weights: Floats,
     work: Projection,
-    out: _Couplings,
+    out: _MixedPartials,
 ) -> tuple[int, int]:
     """The kernel must be prepared at these counts. Returns how many lines and entries F has."""
     term, dual, newton = work.term, work.dual, work.newton
@@ -80,7 +80,7 @@ def _fill_couplings(
             substitute_back(newton, size)
             for i in range(size):
                 newton.step[newton.order[i]] = newton.solved[i] * newton.units[newton.order[i]]
-            for entry in range(couple(kernel, term, dual, newton.step, work)):
+            for entry in range(mixed_partials(kernel, term, dual, newton.step, work)):
                 if work.divergences[entry] != 0:
                     out.lines[filled], out.cells[filled] = lines, cell_at(kernel.layout, work.spots[entry])
                     out.values[filled] = work.divergences[entry]
@@ -125,8 +125,8 @@ class Subset:
         """Minus the Hessian of sum_p weights_p G_p in x, at the counts that were last evaluated."""
         kernel, everywhere = self.kernel, self._everywhere(counts)
         if not isinstance(kernel, LinearKernel):
-            couplings, diagonal = self._couplings(table, everywhere, weights, np.zeros(everywhere.size))
-            return self.diagonal(diagonal[self.cells]) - couplings.T @ couplings
+            mixed_partials, diagonal = self._mixed_partials(table, everywhere, weights, np.zeros(everywhere.size))
+            return self.diagonal(diagonal[self.cells]) - mixed_partials.T @ mixed_partials
 
         owners, part_of = parts_of(kernel, table)
         in_sds = table.shifts / kernel.sds.ravel()[table.spots] * np.sqrt(everywhere[table.cells])
@@ -134,24 +134,24 @@ class Subset:
         part_metrics = np.zeros(len(owners), np.int64)
         part_metrics[part_of] = table.spots % kernel.layout.metrics
         if isinstance(self.terms, StarTerms):  # Each part is one row, so F is known.
-            couplings = moves**2 * np.sqrt(weights[owners] / (moves**2).sum(axis=1))[:, None]
+            mixed_partials = moves**2 * np.sqrt(weights[owners] / (moves**2).sum(axis=1))[:, None]
         else:
-            couplings, _ = self._couplings(table, everywhere, weights, np.zeros(0))
+            mixed_partials, _ = self._mixed_partials(table, everywhere, weights, np.zeros(0))
         weighted_moves = moves * np.sqrt(weights[owners])[:, None]
-        return self._linear_bends(kernel, weighted_moves, part_metrics, counts) - couplings.T @ couplings
+        return self._fixed_hessian(kernel, weighted_moves, part_metrics, counts) - mixed_partials.T @ mixed_partials
 
-    def _couplings(
+    def _mixed_partials(
         self, table: Alternatives, counts: Floats, weights: Floats, diagonal: Floats
     ) -> tuple[Matrix, Floats]:
         room = len(table.cells) * self.terms.largest[0]
-        out = _Couplings(np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room), diagonal)
+        out = _MixedPartials(np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room), diagonal)
         work = new_work(self.terms, self.kernel)
-        lines, size = _fill_couplings(self.terms, self.kernel, counts, table, weights, work, out)
+        lines, size = _fill_mixed_partials(self.terms, self.kernel, counts, table, weights, work, out)
         return self._matrix(out.lines[:size], out.cells[:size], out.values[:size], lines), diagonal
 
-    def _linear_bends(self, kernel: LinearKernel, moves: Floats, part_metrics: Integers, counts: Floats) -> Floats:
+    def _fixed_hessian(self, kernel: LinearKernel, moves: Floats, part_metrics: Integers, counts: Floats) -> Floats:
         """D for a linear model: over the parts, s s' * X Lambda^-1 X', with s the moves [part, cell] in sds."""
-        bends = np.zeros((len(counts), len(counts)))
+        hessian = np.zeros((len(counts), len(counts)))
         tasks, arms, columns = np.unravel_index(self.cells, (*kernel.means.shape[:2], kernel.layout.width))
         groups, rows = place(kernel, tasks, arms)
         for metric in np.unique(part_metrics):
@@ -161,5 +161,5 @@ class Subset:
                 own = np.flatnonzero(sees & (groups == group))
                 sds = kernel.sds[tasks[own], arms[own], metric] / np.sqrt(counts[own])
                 basis, block = whitened_rows(kernel, group, metric, rows[own], sds), moves[parts[:, None], own]
-                bends[own[:, None], own] += (block.T @ block) * (basis.T @ basis)
-        return bends
+                hessian[own[:, None], own] += (block.T @ block) * (basis.T @ basis)
+        return hessian

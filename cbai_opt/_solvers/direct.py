@@ -8,7 +8,7 @@ from .._models.guess import first_guess
 from .._models.interface import Kernel
 from .._terms.interface import Terms
 from .._terms.star import StarTerms
-from .certificate import PROMISED_WIDTH, TARGET_WIDTH, Plan, certify
+from .certificate import PROMISED_WIDTH, TARGET_WIDTH, SamplingPlan, certify
 from .cuts import simplex, solve_by_cuts
 from .shares import ShareLimits
 from .star import solve_stars
@@ -20,8 +20,8 @@ def _is_open(bounds: Floats) -> Flags:
 
 
 def _mended_by_cuts(
-    model: Model, kernel: Kernel, costs: Floats, terms: Terms, plan: Plan, limits: ShareLimits | None
-) -> tuple[Plan, int]:
+    model: Model, kernel: Kernel, costs: Floats, terms: Terms, plan: SamplingPlan, limits: ShareLimits | None
+) -> tuple[SamplingPlan, int]:
     """Solve again, by a method that needs no smoothness, the tasks that the plan leaves open."""
     tasks, rounds = np.arange(len(kernel.means)), 0
     is_coupled = model.couples_tasks or limits is not None
@@ -40,14 +40,14 @@ def _mended_by_cuts(
                 np.vstack([plan.probes, other.probes]),
                 np.vstack([plan.multipliers, other.multipliers]),
             )
-            plan = Plan(plan.counts, probes, multipliers, other.limit_duals)
+            plan = SamplingPlan(plan.counts, probes, multipliers, other.limit_duals)
         rounds += taken
     return plan, rounds
 
 
 def solve_directly(
     model: Model, kernel: Kernel, costs: Floats, terms: Terms, start: Floats, limits: ShareLimits | None = None
-) -> tuple[Plan, str, int]:
+) -> tuple[SamplingPlan, str, int]:
     """The plan, the algorithm's name and its steps. `start`, which may be zeros, is overwritten."""
     if not (model.pairwise and isinstance(terms, StarTerms)):
         plan, steps = solve_on_subsets(kernel, costs, terms, start, limits)

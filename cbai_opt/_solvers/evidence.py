@@ -13,7 +13,7 @@ from .._checks import Floats
 from .._display import Result, Table, plain
 from .._errors import InputError
 from .._instance import Instance, problem_of
-from .._models.alternatives import Alternatives, alternatives_at, values_at
+from .._models.alternatives import Alternatives, alternatives_at, glr_at
 from .._models.interface import Kernel
 from .._questions.inquiry import Answers, Selected
 from .._questions.terms import Term
@@ -118,11 +118,11 @@ def evidence(instance: Instance, counts: ArrayLike) -> Evidence:
     if instance._problem.times_easiest_answer:
         most = np.full(len(answers), -np.inf)
         for others, is_new in inquiry.rounds(inquiry.choices(kernel.means)):
-            least = values_at(kernel, flat, instance._problem.terms_of(others).only(is_new)).min(axis=1)
+            least = glr_at(kernel, flat, instance._problem.terms_of(others).only(is_new)).min(axis=1)
             is_better = is_new & (least > most)
             answers, most = np.where(is_better, others, answers), np.where(is_better, least, most)
     terms, shaped = instance._problem.terms_of(answers), checks.frozen(flat.reshape(instance.weights_shape))
-    return Evidence(instance, shaped, answers, terms, values_at(kernel, flat.copy(), terms))
+    return Evidence(instance, shaped, answers, terms, glr_at(kernel, flat.copy(), terms))
 
 
 class PairwiseCosts(NamedTuple):
@@ -169,7 +169,7 @@ def pairwise_costs(
         star = instance._problem.terms_of(np.full(len(instance.tasks), own_leader))
         found = _one_term(model.kernel(), counts.ravel(), star, row, slot)
         by_arm = np.bincount(found.spots // model.shape[2], found.divergences, instance.available.size)
-        return float(found.values[0]), by_arm.reshape(model.shape[:2])[row]
+        return float(found.glr[0]), by_arm.reshape(model.shape[:2])[row]
 
     def c2(arm: int) -> float:
         if not instance._problem.inquiry.is_feasible(model.means, row, arm):

@@ -81,14 +81,14 @@ class _NewtonSystem:
     def direction(self, targets: Floats) -> _Direction:
         """Towards the point at which each slack times its dual is its target."""
         rows, equalities = self.jacobian.shape[0], self.equalities
-        counts, pulls = self.slacks[rows:], (targets - self.duals * self.misses) / self.slacks
-        force = pulls[:rows] @ self.jacobian + (pulls[rows:] - self.costs) * counts
+        counts, residuals = self.slacks[rows:], (targets - self.duals * self.misses) / self.slacks
+        force = residuals[:rows] @ self.jacobian + (residuals[rows:] - self.costs) * counts
         move = self.solve(force - self.equal_duals @ equalities - self.ties @ equalities.sum(axis=1))
         equal_moves: Floats = np.zeros(0)
         if len(equalities) and np.isfinite(move).all():
-            bends = self.solve(equalities.T)
-            equal_moves = np.linalg.lstsq(equalities @ bends, equalities @ (1 + move))[0].astype(float)
-            move = move - bends @ equal_moves
+            solved = self.solve(equalities.T)
+            equal_moves = np.linalg.lstsq(equalities @ solved, equalities @ (1 + move))[0].astype(float)
+            move = move - solved @ equal_moves
         slack_moves = np.concatenate([self.jacobian @ move, move * counts]) + self.misses
         dual_moves = (targets - self.duals * slack_moves) / self.slacks - self.duals
         return _Direction(move, slack_moves, dual_moves, equal_moves)
@@ -119,7 +119,7 @@ def solve_subset(
 ) -> tuple[Iterate, int]:
     """The best point found from these counts, which are for the subset's cells, and the number of steps."""
     size = len(subset.tasks)
-    counts = counts * 1.5 / subset.evaluate(counts)[0].values.min()
+    counts = counts * 1.5 / subset.evaluate(counts)[0].glr.min()
     unit, limit_rows = counts.sum(), limits.rows[:, subset.cells]
     # A row that only concerns cells which are never sampled holds already, and has no room for a slack.
     is_equality = np.arange(len(limit_rows)) >= len(limits.at_most)
@@ -132,15 +132,15 @@ def solve_subset(
     equal_duals, since_best = np.zeros(len(equal)), 0
     table, gradients = subset.evaluate(counts)
     for step in range(_MOST_STEPS):
-        levels = np.concatenate([np.log(table.values), -at_most @ counts])
+        levels = np.concatenate([np.log(table.glr), -at_most @ counts])
         if step == 0:
             slacks = np.concatenate([np.maximum(levels, 0.1), counts])
             duals = costs @ counts / len(slacks) / slacks
 
-        multipliers, limit_duals = duals[:size] / table.values, np.zeros(len(limit_rows))
+        multipliers, limit_duals = duals[:size] / table.glr, np.zeros(len(limit_rows))
         limit_duals[binds] = np.concatenate([duals[size:rows], equal_duals]) / unit
         low = multipliers.sum() / ((multipliers @ gradients - limit_duals @ limit_rows) / costs).max()
-        high = costs @ counts / table.values.min()
+        high = costs @ counts / table.glr.min()
         breach = max(-levels[size:].min(initial=0), np.abs(equal @ counts).max(initial=0)) * unit / counts.sum()
         gap = abs(1 - low / high) + 100 * breach
         since_best += 1
@@ -150,7 +150,7 @@ def solve_subset(
         if not gap > width or since_best > patience:
             break
 
-        jacobian = gradients * (1 / table.values[:, None]) * counts
+        jacobian = gradients * (1 / table.glr[:, None]) * counts
         if len(at_most):
             jacobian = np.vstack([jacobian, -at_most * counts])
         stiffness = (duals / slacks)[:rows] + np.pad(duals[:size], (0, len(at_most)))
@@ -170,10 +170,10 @@ def solve_subset(
             break
         length = system.step_length(direction)
         # Near a kink the linearisation misses a sharp fall in some term's evidence, and full steps would cycle.
-        least_allowed = min(table.values.min(), 1.0) * (1 - _MOST_LOSS)
+        least_allowed = min(table.glr.min(), 1.0) * (1 - _MOST_LOSS)
         for halvings in range(_MOST_HALVINGS + 1):
             table, gradients = subset.evaluate(counts + length * direction.slacks[rows:])
-            if table.values.min() >= least_allowed or halvings == _MOST_HALVINGS:
+            if table.glr.min() >= least_allowed or halvings == _MOST_HALVINGS:
                 break
             length /= 2
         slacks, duals = slacks + length * direction.slacks, duals + length * direction.duals

@@ -65,7 +65,7 @@ def program(instance: Instance) -> Program:
     # Sharing H* evenly between the primal and the dual variables keeps Clarabel's defaults accurate.
     size = math.sqrt(solution.characteristic_cost)
     objective = cp.Minimize((instance._problem.design.costs * scale / size) @ x)
-    problem = cp.Problem(objective, [scaled >= size / table.values, *constraints])
+    problem = cp.Problem(objective, [scaled >= size / table.glr, *constraints])
     counts = cp.reshape(cp.multiply(scale / size, x), instance.weights_shape, order="C")
     named = tuple(map(solution._label, table.tasks, table.slots))
-    return Program(problem, counts, cp.multiply(table.values / size, scaled), named)
+    return Program(problem, counts, cp.multiply(table.glr / size, scaled), named)

@@ -11,12 +11,12 @@ from .._models.alternatives import alternatives_at
 from .._questions.inquiry import Answers
 from .._terms.interface import Terms
 from .._terms.star import StarTerms, gap
-from .certificate import Plan
+from .certificate import SamplingPlan
 
 _UNUSED_SHARE = 1e-7  # Of an arm's or a task's samples.
 
 
-def _in_a_star(instance: Instance, star: StarTerms, plan: Plan, task: int, arm: int) -> str:
+def _in_a_star(instance: Instance, star: StarTerms, plan: SamplingPlan, task: int, arm: int) -> str:
     """Which of its metrics an arm's samples settle: its rank, some limits, or both."""
     means, metrics = instance._problem.model.means, range(len(instance.metrics))
     counts = np.atleast_1d(plan.counts.reshape(instance.weights_shape)[task, arm])
@@ -38,7 +38,7 @@ def _in_a_star(instance: Instance, star: StarTerms, plan: Plan, task: int, arm: 
     return "showing it " + " and ".join(claims) if claims else ""
 
 
-def purposes(instance: Instance, answers: Answers, terms: Terms, plan: Plan) -> Callable[[int, int], str]:
+def purposes(instance: Instance, answers: Answers, terms: Terms, plan: SamplingPlan) -> Callable[[int, int], str]:
     """A function from a task and an arm to the words. The plan must be optimal, with a finite time."""
     layout = instance._problem.design.layout
 

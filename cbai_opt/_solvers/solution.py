@@ -12,7 +12,7 @@ from .. import _checks as checks
 from .._checks import Floats
 from .._display import Result, Table, figure, plain
 from .._instance import Instance
-from .._models.alternatives import values_at
+from .._models.alternatives import glr_at
 from .._questions.inquiry import Answers, Selected
 from .._questions.terms import Term
 from .._report.arms import (
@@ -27,7 +27,7 @@ from .._report.arms import (
 )
 from .._terms.interface import Terms
 from .bound import NO_BOUND, bound_kind
-from .certificate import PROMISED_WIDTH, Plan
+from .certificate import PROMISED_WIDTH, SamplingPlan
 from .purposes import purposes
 
 
@@ -74,7 +74,7 @@ class Solution(Result):
     diagnostics: Diagnostics
     _answers: Answers
     _terms: Terms
-    _plan: Plan
+    _plan: SamplingPlan
 
     @property
     def characteristic_time(self) -> float:
@@ -142,8 +142,8 @@ class Solution(Result):
         return self.characteristic_cost * risk if (risk := risk_divergence(delta)) else 0.0
 
     @cached_property
-    def _equal_split_values(self) -> Floats:
-        return values_at(
+    def _equal_split_glr(self) -> Floats:
+        return glr_at(
             self.instance._problem.model.kernel(), self.instance._problem.design.open_cells.astype(float), self._terms
         )
 
@@ -153,7 +153,7 @@ class Solution(Result):
         if not 0 < self.characteristic_cost < math.inf:
             return math.nan
         spent = self.instance._problem.design.costs @ self.instance._problem.design.open_cells
-        return float(spent / self._equal_split_values.min() / self.characteristic_cost)
+        return float(spent / self._equal_split_glr.min() / self.characteristic_cost)
 
     @cached_property
     def cause(self) -> str | None:
@@ -164,7 +164,7 @@ class Solution(Result):
             return None
         if self.certified_interval[0] < math.inf:
             return "the solver found no plan that the certificate accepts."
-        for task, slot in np.argwhere(self._equal_split_values == 0):
+        for task, slot in np.argwhere(self._equal_split_glr == 0):
             return explain_tie(self.instance._problem, self._answers, task, self._label(task, slot)) + "."
         return f"weight_constraints forbid the samples which would rule out that {self.bottleneck}."
 

@@ -11,12 +11,12 @@ import numpy as np
 from .._checks import Floats
 from .._errors import CertificateWarning, InputError, one_of
 from .._instance import Instance, problem_of
-from .._models.alternatives import equal_counts, values_at
+from .._models.alternatives import equal_counts, glr_at
 from .._models.base import Model
 from .._models.interface import Kernel
 from .._questions.inquiry import Answers
 from .._terms.interface import Terms
-from .certificate import PROMISED_WIDTH, Plan, certify, new_plan
+from .certificate import PROMISED_WIDTH, SamplingPlan, certify, new_plan
 from .direct import solve_directly
 from .shares import ShareLimits, share_limits
 from .solution import Diagnostics, Solution
@@ -33,7 +33,7 @@ class _Attempt(NamedTuple):
 
     answers: Answers
     terms: Terms
-    plan: Plan
+    plan: SamplingPlan
     low: float
     high: float
     diagnostics: Diagnostics
@@ -52,10 +52,10 @@ def _easiest_answers(instance: Instance, kernel: Kernel) -> tuple[Answers, float
     return easiest, float(least[0].sum())
 
 
-def _blocked_plan(kernel: Kernel, terms: Terms, limits: ShareLimits) -> Plan | None:
+def _blocked_plan(kernel: Kernel, terms: Terms, limits: ShareLimits) -> SamplingPlan | None:
     """Under weight constraints, the plan if it is plain that no samples are needed, or that none suffice."""
     everywhere = equal_counts(kernel) * limits.inside.max()
-    unhindered, values = values_at(kernel, everywhere, terms), values_at(kernel, limits.inside, terms)
+    unhindered, values = glr_at(kernel, everywhere, terms), glr_at(kernel, limits.inside, terms)
     starved = values <= 1e-12 * unhindered * limits.inside[limits.inside > 0].min() / limits.inside.max()
     starved &= unhindered < np.inf
     if not starved.any() and unhindered.min() < np.inf:
@@ -73,11 +73,11 @@ def run_method(
     method: str,
     limits: ShareLimits | None = None,
     problems: dict[Any, Any] | None = None,
-) -> tuple[Plan, Diagnostics]:
+) -> tuple[SamplingPlan, Diagnostics]:
     """The direct solver, started under the conic method from Clarabel's answer."""
     start = np.zeros(costs.size)
     program = status = value = None
-    if method == "conic" and 0 < values_at(kernel, equal_counts(kernel), terms).min() < np.inf:
+    if method == "conic" and 0 < glr_at(kernel, equal_counts(kernel), terms).min() < np.inf:
         from .conic import solve_conic
 
         outcome = solve_conic(model, kernel, costs, terms, limits, problems)

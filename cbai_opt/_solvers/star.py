@@ -20,8 +20,8 @@ from .._models.interface import Kernel
 from .._models.pairwise import cross
 from .._terms.interface import NO_ARM, has_task, has_term
 from .._terms.star import StarTerms, unseated_metric
-from .certificate import TARGET_WIDTH, Plan, new_plan
-from .challengers import MOST_STEPS, NEGLIGIBLE, Search, respond, safeguarded, start_challenger
+from .certificate import TARGET_WIDTH, SamplingPlan, new_plan
+from .challengers import MOST_STEPS, NEGLIGIBLE, Search, best_response, safeguarded, start_challenger
 
 _SHORT, _AMPLE = 0, 1  # The plan's two probes: with too few samples of the leader, and with enough.
 _FINEST_TOLERANCE = 1e-13
@@ -131,7 +131,7 @@ def _balance(
     shrink = 0.25  # How far x may fall in one step, until it has been too low. It is squared each time that it binds.
     step = 0
     for step in range(MOST_STEPS):
-        saving, fall = respond(kernel, costs, star, task, search, x, ceiling, _inner_tolerance(tolerance))
+        saving, fall = best_response(kernel, costs, star, task, search, x, ceiling, _inner_tolerance(tolerance))
         if saving <= leader_cost and x == least:  # An unseat term holds x up, and pays the rest of its cost.
             search.prices[binding] = (leader_cost - saving) * least
         if not abs(saving / leader_cost - 1) > tolerance or (saving < leader_cost and x == floor):
@@ -199,7 +199,7 @@ def _solve_tasks(kernel: Kernel, costs: Floats, star: StarTerms, search: Search,
     return steps
 
 
-def solve_stars(kernel: Kernel, costs: Floats, star: StarTerms, start: Floats) -> tuple[Plan, int]:
+def solve_stars(kernel: Kernel, costs: Floats, star: StarTerms, start: Floats) -> tuple[SamplingPlan, int]:
     """The optimal plan for every task, and the most outer steps that a task took."""
     search = new_search(star, start)
     return search.plan, _solve_tasks(kernel, costs, star, search, TARGET_WIDTH / 10)

@@ -12,12 +12,12 @@ from threadpoolctl import ThreadpoolController
 
 from .._checks import LIMITS, Flags, Floats
 from .._layout import cell_of
-from .._models.alternatives import alternatives_at, values_at
+from .._models.alternatives import alternatives_at, glr_at
 from .._models.guess import first_guess
 from .._models.interface import Kernel
 from .._models.linear.kernel import LinearKernel, place
 from .._terms.interface import Terms, has_task
-from .certificate import TARGET_WIDTH, Plan, new_plan
+from .certificate import TARGET_WIDTH, SamplingPlan, new_plan
 from .derivatives import Subset
 from .interior import solve_subset
 from .shares import ShareLimits, no_limits
@@ -63,13 +63,15 @@ def _without_negligible(multipliers: Floats) -> Floats:
     return kept
 
 
-def _solve_block(kernel: Kernel, costs: Floats, terms: Terms, plan: Plan, limits: ShareLimits, width: float) -> int:
+def _solve_block(
+    kernel: Kernel, costs: Floats, terms: Terms, plan: SamplingPlan, limits: ShareLimits, width: float
+) -> int:
     """Write the part of the plan for the tasks that have terms. Returns the number of steps."""
     asked = np.array([has_task(terms, task) for task in range(len(kernel.means))])
     open_cells = np.repeat((kernel.layout.available & asked[:, None]).ravel(), kernel.layout.width) & (costs < np.inf)
     given = plan.counts.copy()
     plan.counts[open_cells], plan.probes[0, open_cells] = 0.0, 1.0
-    values = values_at(kernel, open_cells.astype(float), terms)
+    values = glr_at(kernel, open_cells.astype(float), terms)
     tasks, slots = np.nonzero(values < np.inf)
     if values.min() == 0:  # An alternative at no distance proves that the time is infinite.
         plan.multipliers[0][values == 0] = 1.0
@@ -82,7 +84,7 @@ def _solve_block(kernel: Kernel, costs: Floats, terms: Terms, plan: Plan, limits
         if not has_limits and open_cells.sum() > _SMALL:
             cells = _spanning_cells(kernel, open_cells) | (start > 2 * start[open_cells].mean())
         active[:] = len(tasks) <= _SMALL
-        _add_worst(active, 1 / values_at(kernel, start, terms)[tasks, slots], 0.0)
+        _add_worst(active, 1 / glr_at(kernel, start, terms)[tasks, slots], 0.0)
     is_sparse = not (isinstance(kernel, LinearKernel) or has_limits) and cells.sum() > _MOST_DENSE_CELLS
     is_complete = active.all() and cells.sum() == open_cells.sum()
     steps, aim = 0, width if is_complete else _ROUGH_WIDTH
@@ -97,7 +99,7 @@ def _solve_block(kernel: Kernel, costs: Floats, terms: Terms, plan: Plan, limits
         table = alternatives_at(kernel, counts, terms, subset.tasks, subset.slots)
         gains = np.bincount(table.cells, found.multipliers[table.owners] * table.divergences, costs.size)
         loads = (gains - found.limit_duals @ limits.rows) / costs
-        shortfalls = table.values.min() / values_at(kernel, counts, terms)[tasks, slots] - 1
+        shortfalls = table.glr.min() / glr_at(kernel, counts, terms)[tasks, slots] - 1
         has_grown = _add_worst(active, shortfalls, width)
         has_grown |= _add_worst(cells, open_cells * loads / loads[cells].max() - 1, width)
         if (not has_grown and aim == width) or max(cells.sum(), active.sum()) > _LARGEST_SUBSET:
@@ -117,7 +119,7 @@ def solve_on_subsets(
     start: Floats,
     limits: ShareLimits | None = None,
     width: float = TARGET_WIDTH,
-) -> tuple[Plan, int]:
+) -> tuple[SamplingPlan, int]:
     """The plan, and the most steps that a block of tasks took. `start`, which may be zeros, is overwritten."""
     tasks = np.arange(len(kernel.means))
     if limits is not None or (isinstance(kernel, LinearKernel) and kernel.by_task):

@@ -197,15 +197,15 @@ def is_correct(star: StarTerms, layout: Layout, means: Floats, task: int, best: 
 
 
 @entry_point
-def _judge(star: StarTerms, layout: Layout, means: Floats, best: Integers, correct: Flags) -> None:
+def _fill_best_and_correct(star: StarTerms, layout: Layout, means: Floats, best: Integers, correct: Flags) -> None:
     for task in range(means.shape[0]):
         best[task] = best_arm(star, layout, means, task)
         for answer in range(NO_ARM, star.arms):
             correct[task, answer] = is_correct(star, layout, means, task, best[task], answer)
 
 
-def judge(star: StarTerms, layout: Layout, means: Floats) -> tuple[Integers, Flags]:
+def best_and_correct(star: StarTerms, layout: Layout, means: Floats) -> tuple[Integers, Flags]:
     """Each task's best arm, and which answers are correct: [task, arm], with NO_ARM in the last column."""
     best, correct = np.empty(len(means), np.int64), np.empty((len(means), star.arms + 1), np.bool_)
-    _judge(star, layout, means, best, correct)
+    _fill_best_and_correct(star, layout, means, best, correct)
     return best, correct

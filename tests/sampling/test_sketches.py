@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import cbai_opt as cb
-from cbai_opt._models.alternatives import values_at
+from cbai_opt._models.alternatives import glr_at
 from cbai_opt._models.nonparametric import sketch
 from cbai_opt._sampling import confirm
 from cbai_opt._sampling.learner import Learner, Sampler
@@ -65,7 +65,7 @@ def test_a_sketch_has_nearly_the_evidence_of_all_the_points(metrics, ends):
     )
     sketched = model.sketched(model.kernel())
     assert (sketched.ends - sketched.starts).max() <= sketch.room_of_a_sketch(metrics)
-    assert values_at(sketched, counts, terms) == pytest.approx(values_at(model.kernel(), counts, terms), rel=0.01)
+    assert glr_at(sketched, counts, terms) == pytest.approx(glr_at(model.kernel(), counts, terms), rel=0.01)
 
 
 def test_few_values_are_never_sketched():

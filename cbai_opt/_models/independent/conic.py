@@ -50,7 +50,7 @@ def star_form(kernel: IndependentKernel, star: StarTerms, terms: Alternatives, s
     if not len(owners):
         return pieces
 
-    count, values = len(terms.values), terms.values[owners]
+    count, values = len(terms.glr), terms.glr[owners]
     if family == GAUSSIAN:
         return pieces + harmonic_piece(count, owners, cells, scale[cells] * overtake / values)
     if family == BERNOULLI:
@@ -116,7 +116,7 @@ def _gamma_piece(overtakes: _Overtakes, shapes: Floats, scale: Floats, tolerance
 
 def _poisson_cost(entries: Entries, means: Floats, signs: Floats) -> Built:
     """mean (rel_entr(n, n - s) - s), with s in raw units."""
-    tilts = cp.multiply(signs / entries.scale, entries.pulls)
+    tilts = cp.multiply(signs / entries.scale, entries.adjoint)
     logs, cones = scaled_log(entries.x, -tilts)
     weights = means * entries.scale / entries.values
     return sum_by(entries.owners, entries.terms, cp.multiply(-weights, logs + tilts)), cones
@@ -135,7 +135,7 @@ def _family_cost(kernel: IndependentKernel, family: int, entries: Entries) -> Bu
 
 
 def form_of_rows(kernel: IndependentKernel, terms: RowTerms, table: Alternatives, scale: Floats) -> Form:
-    """Terms of any shape, in which each family prices the pulls on its own means."""
+    """Terms of any shape, in which each family has its own conjugate."""
 
     def conjugate(entries: Entries) -> Built:
         families = kernel.families[entries.spots % kernel.layout.metrics]

@@ -17,8 +17,8 @@ from ..._terms.rows import RowTerms
 from ..._terms.star import StarTerms
 from ..base import FEWEST_ROWS_FOR_A_SPREAD, Model
 from ..marginals import COIN, NORMAL, OTHER, Marginals
+from . import conjugate as _registered  # noqa: F401
 from . import families
-from . import rows as _registered  # noqa: F401
 from .kernel import IndependentKernel
 from .metrics import Chance, FamilyMetric
 from .own import Family
@@ -112,7 +112,7 @@ class IndependentModel(Model):
         return ""
 
     def check_terms(self, terms: Terms) -> None:
-        """Such a metric is safe only in the rows that `rows` settles by a closed form."""
+        """Such a metric is safe only in the rows that `conjugate` settles by a closed form."""
         for metric, own in self._own.items():
             if _has_a_margin(terms, metric, self.shape[2]) and not has_log_concave_variance(own):
                 raise InputError(

@@ -53,15 +53,15 @@ def overtake(
     if offset >= top - bottom:
         return 0.0, 0.0, np.inf, np.inf
     if family == GAUSSIAN or offset == 0:
-        upper_pull, lower_pull = upper.samples, lower.samples
+        upper_weight, lower_weight = upper.samples, lower.samples
         if family == GAUSSIAN:
-            upper_pull *= lower.parameter * lower.parameter
-            lower_pull *= upper.parameter * upper.parameter
+            upper_weight *= lower.parameter * lower.parameter
+            lower_weight *= upper.parameter * upper.parameter
         elif family == GAMMA:
-            upper_pull *= upper.parameter
-            lower_pull *= lower.parameter
-        unit = distance / (upper_pull + lower_pull)
-        fall, rise = unit * lower_pull, unit * upper_pull
+            upper_weight *= upper.parameter
+            lower_weight *= lower.parameter
+        unit = distance / (upper_weight + lower_weight)
+        fall, rise = unit * lower_weight, unit * upper_weight
         upper_end = lower_end = min(lower.mean + rise, upper.mean)
     else:
         fall = _fall_with_offset(family, upper, lower, distance)

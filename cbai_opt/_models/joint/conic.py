@@ -34,9 +34,9 @@ def star_form(kernel: JointKernel, star: StarTerms, terms: Alternatives, scale: 
         arm_cost, arm_cones = squares_over(rows, x[cells[1]])
         leader_cost, leader_cones = squares_over([cp.multiply(leader_root, y[:, 0])], x[cells[0]])
         promote = cp.sum(cp.multiply(gain, y), axis=1) - arm_cost - leader_cost
-        return sum_by(owners, len(terms.values), promote), arm_cones + leader_cones
+        return sum_by(owners, len(terms.glr), promote), arm_cones + leader_cones
 
-    values, gaps = terms.values[owners, None], promotion_gaps(kernel, star, terms, owners)
+    values, gaps = terms.glr[owners, None], promotion_gaps(kernel, star, terms, owners)
     leader, arm = kernel.covariances.reshape(-1, metrics, metrics)[cells] / (2 * scale[cells, None, None])
     spread = np.diagonal(arm, axis1=1, axis2=2).copy()
     spread[:, 0] += leader[:, 0, 0]
@@ -51,7 +51,7 @@ def star_form(kernel: JointKernel, star: StarTerms, terms: Alternatives, scale: 
 
 
 def form_of_rows(kernel: JointKernel, terms: RowTerms, table: Alternatives, scale: Floats) -> Form:
-    """Terms of any shape, in which an arm's pulls s cost s'Cs / (2 n)."""
+    """Terms of any shape, in which an arm's adjoint s costs s'Cs / (2 n)."""
     metrics = kernel.layout.metrics
     roots = square_root(kernel.covariances).reshape(-1, metrics, metrics)
 

@@ -118,8 +118,10 @@ def _candidates(piece: _Stretch, known: bool, length: float) -> tuple[float, flo
     if length == 0 or piece.leader_variance == 0:
         return length, length
     if known:
-        pull = piece.leader_count / piece.leader_variance
-        rise = (pull * piece.remaining - piece.arm_count * piece.slope) / (pull + piece.arm_count / piece.variance)
+        precision = piece.leader_count / piece.leader_variance
+        rise = (precision * piece.remaining - piece.arm_count * piece.slope) / (
+            precision + piece.arm_count / piece.variance
+        )
         rise = min(max(rise, 0.0), length)
         return rise, rise
     # The cubic increases outside its turning points, the roots of 3 a u^2 + 2 b u + c.

@@ -20,7 +20,7 @@ from ..._terms.interface import Terms
 from ..._terms.rows import RowTerms
 from ..base import FEWEST_ROWS_FOR_A_SPREAD, Component, MetricVector, Model
 from ..marginals import NORMAL, OTHER, Marginals
-from . import rows as _registered  # noqa: F401
+from . import conjugate as _registered  # noqa: F401
 from .kernel import UNINFORMATIVE_VARIANCE, JointKernel, cost
 from .path import NO_VARIANCE, new_path
 
@@ -165,9 +165,9 @@ class JointModel(Model):
     def klinf(self, task: int, arm: int, target: Floats) -> float:
         correlation, units = _correlations(self._covariances[task, arm])
         shift = (target - self.means[task, arm]) / units
-        pull = np.linalg.lstsq(correlation, shift, rcond=NO_VARIANCE)[0]
-        reachable = np.abs(correlation @ pull - shift).max() <= 1e-8 * np.abs(shift).max()
-        return cost(self.known, shift @ pull) if reachable else np.inf
+        multipliers = np.linalg.lstsq(correlation, shift, rcond=NO_VARIANCE)[0]
+        reachable = np.abs(correlation @ multipliers - shift).max() <= 1e-8 * np.abs(shift).max()
+        return cost(self.known, shift @ multipliers) if reachable else np.inf
 
     def _conic_forms(self) -> ModuleType:
         from . import conic

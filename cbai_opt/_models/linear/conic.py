@@ -37,7 +37,7 @@ def star_form(kernel: LinearKernel, star: StarTerms, terms: Alternatives, scale:
             sum_by(block_of, len(keys), cp.multiply(design[:, i], u)) == cp.multiply(direction[:, i], y[block_parts])
             for i in range(dimensions)
         ]
-        return sum_by(owners, len(terms.values), parts), cones + balances
+        return sum_by(owners, len(terms.glr), parts), cones + balances
 
     # In these units y = 1 and u = best are optimal at x = 1, so they also give the direction x.
     weights = np.sqrt(scale[cells]) / kernel.sds.ravel()[spots]
@@ -48,7 +48,7 @@ def star_form(kernel: LinearKernel, star: StarTerms, terms: Alternatives, scale:
     np.add.at(norms, block_of, design**2)
     design /= np.sqrt(np.where(norms > 0, norms, 1.0))[block_of]
     np.add.at(direction, block_of, design * (best / np.sqrt(squares[part_of]))[:, None])
-    numbers = {"share": squares / 2 / terms.values[owners], "design": design, "direction": direction}
+    numbers = {"share": squares / 2 / terms.glr[owners], "design": design, "direction": direction}
     return [Piece((owners, part_of, cells), numbers, build)]
 
 
@@ -72,12 +72,12 @@ def form_of_rows(kernel: LinearKernel, terms: RowTerms, table: Alternatives, sca
         spots = np.ravel_multi_index((*place(kernel, own_groups, own_rows), own_metrics), shape)
         cells = cell_at(kernel.layout, spots)
 
-        units = np.sqrt(2 * scale[cells] * table.values[owners]) / kernel.sds.ravel()[spots]
+        units = np.sqrt(2 * scale[cells] * table.glr[owners]) / kernel.sds.ravel()[spots]
         u = cp.Variable(len(spots))
         design = _by_dimension(units[:, None] * kernel.features[own_groups, own_rows], own_parts, len(parts))
         contrasts = _by_dimension(kernel.features[groups, rows], part_of.ravel(), len(parts))
         norms = np.sqrt(design.power(2).sum(axis=1))
-        balance = cp.multiply(1 / np.where(norms > 0, norms, 1.0), design @ u - contrasts @ entries.pulls) == 0
+        balance = cp.multiply(1 / np.where(norms > 0, norms, 1.0), design @ u - contrasts @ entries.adjoint) == 0
         costs, cones = squares_over([u], entries.every_x[cells])
         return sum_by(owners, entries.terms, costs), [*cones, balance]
 

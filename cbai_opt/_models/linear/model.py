@@ -16,7 +16,7 @@ from ..._layout import Layout
 from ..._measures import Measures
 from ..._metrics import Metric
 from ..base import Model
-from . import rows as _registered  # noqa: F401
+from . import conjugate as _registered  # noqa: F401
 from .kernel import LinearKernel
 from .product import accurate_product, binary_exponents
 

@@ -53,7 +53,7 @@ def star_form(kernel: BoxKernel, star: StarTerms, terms: Alternatives, scale: Fl
     supports = [[_centred_support(kernel, cell) for cell in side] for side in cells]
     reach = (means[cells[0], 0] - kernel.bottom[0], kernel.top - means[cells[1]])
     gaps = promotion_gaps(kernel, star, terms, owners)
-    return pieces + box_piece(len(terms.values), owners, cells, scale, terms.values[owners], supports, reach, gaps)
+    return pieces + box_piece(len(terms.glr), owners, cells, scale, terms.glr[owners], supports, reach, gaps)
 
 
 def box_piece(

@@ -22,7 +22,7 @@ from ..alternatives import alternatives_at
 from ..base import Component, Model
 from ..marginals import POINTS, Marginals
 from ..pairwise import CHALLENGER
-from . import rows as _registered  # noqa: F401
+from . import conjugate as _registered  # noqa: F401
 from .data import BoxKernel
 from .kernel import add_all_points
 from .metrics import Nonparametric
@@ -226,8 +226,8 @@ class BoxModel(Model):
             # The mass on the corner may lie anywhere along a metric whose constraint is slack.
             widths, mass = self.box[1] - self.box[0], corner_mass(kernel, CHALLENGER)
             over = kernel.moved[CHALLENGER, 1:] - turns * (target - mean) > (mass + 1e-9) * widths
-            if found.values[0] == np.inf or not over.any():
-                return float(found.values[0])
+            if found.glr[0] == np.inf or not over.any():
+                return float(found.glr[0])
             turns[over] *= -1
         raise CbaiError("KLinf did not converge for this target.")
 

@@ -78,17 +78,17 @@ def _add_side(kernel: BoxKernel, task: int, arm: int, side: int, counts: tuple[f
         probability = kernel.weights[point] * normaliser
         inverse, excess = 1 / (1 + t), log_excess(t)
         lost = probability * t * inverse  # The mass that the alternative takes from this point.
-        bend = probability * inverse * inverse / count
+        curvature = probability * inverse * inverse / count
         penalty += probability * excess
         missing += lost
         spread += spread_at(t, probability, lost, excess)
-        qp.hessian[offset, offset] += bend
+        qp.hessian[offset, offset] += curvature
         for metric in range(metrics):
             kernel.moved[side, metric] -= lost * direction * centred[metric]
         for metric in range(moving):
-            qp.hessian[offset, metric] += bend * centred[metric]
+            qp.hessian[offset, metric] += curvature * centred[metric]
             for other in range(metric + 1):
-                qp.hessian[metric, other] += bend * centred[metric] * centred[other]
+                qp.hessian[metric, other] += curvature * centred[metric] * centred[other]
     for metric in range(moving):
         qp.gradient[metric] += direction * kernel.moved[side, metric]
     qp.gradient[offset] = -missing

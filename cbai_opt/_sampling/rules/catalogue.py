@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from ..learner import Learner
 
 
-class Need(NamedTuple):
+class Requirement(NamedTuple):
     """Something that a rule asks of an instance. `words` completes "The rule X applies only to"."""
 
     is_met: Callable[[Problem], bool]
@@ -38,16 +38,18 @@ def _has_whole_arms(problem: Problem) -> bool:
     return problem.design.layout.width == 1
 
 
-_WHOLE_ARMS = Need(_has_whole_arms, "whole arms, as under per-arm sampling")
-_NO_LIMITS = Need(lambda problem: not problem.constraints, "the best arm with no constraint")
-_INDEPENDENT = Need(lambda problem: problem.model.name == "independent", "the independent model")
-_METRICS_APART = Need(
+_WHOLE_ARMS = Requirement(_has_whole_arms, "whole arms, as under per-arm sampling")
+_NO_LIMITS = Requirement(lambda problem: not problem.constraints, "the best arm with no constraint")
+_INDEPENDENT = Requirement(lambda problem: problem.model.name == "independent", "the independent model")
+_METRICS_APART = Requirement(
     lambda problem: problem.model.name == "independent" and not (_has_whole_arms(problem) and problem.constraints),
     "the independent model sampled per metric",
 )
-_POSTERIOR = Need(lambda problem: not problem.model.has_own_family, "the built-in families, whose posteriors it has")
-_ARM_FEATURES = Need(lambda problem: problem.model.name == "linear-arms", "the linear-arms model")
-_ARMS_APART = Need(lambda problem: problem.model.pairwise, "models whose arms share no parameter")
+_POSTERIOR = Requirement(
+    lambda problem: not problem.model.has_own_family, "the built-in families, whose posteriors it has"
+)
+_ARM_FEATURES = Requirement(lambda problem: problem.model.name == "linear-arms", "the linear-arms model")
+_ARMS_APART = Requirement(lambda problem: problem.model.pairwise, "models whose arms share no parameter")
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class Recipe:
     build: Callable[[Learner], Any]  # Makes the record that `choose` is dispatched on.
     serve: Callable[[Learner], None] | None = None  # Runs when `choose` returns NEEDS_PYTHON.
     needs_star: bool = False  # It covers only the best arm under fixed limits.
-    needs: tuple[Need, ...] = ()
+    needs: tuple[Requirement, ...] = ()
     takes_beta: bool = False
     solves: bool = False  # It solves the program, so `method` applies.
     tracks_sum: bool = False  # It uses C-tracking, whatever `tracking` is.

@@ -8,7 +8,7 @@ import numpy as np
 from ..._checks import Floats, Integers
 from ..._compiled import compiled, implement
 from ..._layout import cell_at
-from ..._models.alternatives import fill_values
+from ..._models.alternatives import fill_glr
 from ..._models.interface import Kernel, prepare
 from ..._models.measuring import closest
 from ..._records import record
@@ -102,7 +102,7 @@ def solve_game(tableau: Floats, basis: Integers, rows: int, cells: int, mix: Flo
 def _direction(rule: FrankWolfe, kernel: Kernel, state: State, settings: Settings) -> bool:
     """Leave the step's direction in `gains`. Returns False if the estimates give none."""
     cells, out, tableau = state.counts.size, state.work, rule.tableau
-    fill_values(state.terms, kernel, state.target, out, rule.values)
+    fill_glr(state.terms, kernel, state.target, out, rule.values)
     # A term is nearly least if it is within t^-0.9 / cells of the least. Each gives the game a row: its gradient.
     least = rule.flat_values[argmin(rule.flat_values)]
     ceiling = least + state.clock.total[0] ** -0.9 / settings.cells

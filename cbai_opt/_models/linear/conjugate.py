@@ -90,7 +90,7 @@ def _begin(kernel: LinearKernel, term: Polyhedron, dual: Dual) -> float:
 
 
 @compiled
-def _pull_part(kernel: LinearKernel, term: Polyhedron, multipliers: Floats, part: tuple[int, int]) -> float:
+def _solve_part(kernel: LinearKernel, term: Polyhedron, multipliers: Floats, part: tuple[int, int]) -> float:
     """Leave in `solved[0]` how a part's coefficients shift under these multipliers. Returns twice its C."""
     total, contrast = kernel.solved[0], kernel.solved[1]
     total[:] = 0.0
@@ -101,8 +101,8 @@ def _pull_part(kernel: LinearKernel, term: Polyhedron, multipliers: Floats, part
     return solve_design(kernel, part[0], part[1], total)
 
 
-def _respond(kernel: LinearKernel, term: Polyhedron, dual: Dual) -> float:
-    """At the plain counts M may be huge along what is hardly sampled, so there the pulls are summed first."""
+def _evaluate_conjugate(kernel: LinearKernel, term: Polyhedron, dual: Dual) -> float:
+    """At the plain counts M may be huge along what is hardly sampled, so there the contrasts are summed first."""
     rows, conjugate = term.shape[0], 0.0
     dual.moves[:rows] = 0.0
     if dual.weighing[0] != PLAIN:
@@ -115,7 +115,7 @@ def _respond(kernel: LinearKernel, term: Polyhedron, dual: Dual) -> float:
         if not _opens_part(kernel, term, dual, entry):
             continue
         part = _part_of(kernel, term, entry)
-        conjugate += _pull_part(kernel, term, dual.multipliers, part) / 2
+        conjugate += _solve_part(kernel, term, dual.multipliers, part) / 2
         for row in range(rows):
             if _contrast(kernel, term, row, part, kernel.solved[1]):
                 for i in range(kernel.ranks[part[0]]):
@@ -131,7 +131,7 @@ def _add_shifts(kernel: LinearKernel, term: Polyhedron, dual: Dual, multipliers:
         if not _opens_part(kernel, term, dual, entry):
             continue
         group, metric = _part_of(kernel, term, entry)
-        _pull_part(kernel, term, multipliers, (group, metric))
+        _solve_part(kernel, term, multipliers, (group, metric))
         for line in range(kernel.features.shape[1]):
             task, arm = place(kernel, group, line)
             if kernel.layout.available[task, arm]:
@@ -151,7 +151,7 @@ def _describe(kernel: LinearKernel, term: Polyhedron, dual: Dual, out: Alternati
     return size
 
 
-def _couple(kernel: LinearKernel, term: Polyhedron, dual: Dual, direction: Floats, out: Alternative) -> int:
+def _mixed_partials(kernel: LinearKernel, term: Polyhedron, dual: Dual, direction: Floats, out: Alternative) -> int:
     out.shifts[:] = 0.0
     size = _add_shifts(kernel, term, dual, dual.multipliers, out)
     for index in range(size):
@@ -182,9 +182,9 @@ implement(
     LinearKernel,
     {
         duals.begin: _begin,
-        duals.respond: _respond,
+        duals.evaluate_conjugate: _evaluate_conjugate,
         duals.describe: _describe,
-        duals.couple: _couple,
+        duals.mixed_partials: _mixed_partials,
         duals.regret_of: _regret_of,
         duals.most_moved: _most_moved,
     },

@@ -1,4 +1,4 @@
-"""Known covariance in a term of any shape: an arm with pulls s costs s'Cs / (2 n), and shifts by Cs / n."""
+"""Known covariance in a term of any shape: an arm with adjoint s costs s'Cs / (2 n), and shifts by Cs / n."""
 
 import math
 
@@ -8,7 +8,7 @@ from ..._compiled import compiled, implement
 from ..._layout import place_of
 from ..._terms.interface import Polyhedron
 from .. import dual as duals
-from ..dual import EVEN, Dual, gather, used_in_block
+from ..dual import EVEN, Dual, chain_rule, used_in_block
 from ..formulas import PRIOR_SAMPLES, normal_mixture
 from .kernel import JointKernel
 from .path import NO_VARIANCE
@@ -16,14 +16,14 @@ from .path import NO_VARIANCE
 
 @compiled
 def _factorise(dual: Dual, first: int, metrics: int) -> None:
-    """Cholesky's factor of one arm's bends. A conditional variance that is only rounding error is zero."""
+    """Cholesky's factor of one arm's Hessian. A conditional variance that is only rounding error is zero."""
     for i in range(metrics):
         for j in range(i + 1):
-            rest = dual.bends[first + i, j]
+            rest = dual.hessian[first + i, j]
             for k in range(j):
                 rest -= dual.roots[first + i, k] * dual.roots[first + j, k]
             dual.roots[first + i, j] = 0.0
-            if j == i and rest > NO_VARIANCE * dual.bends[first + i, i]:
+            if j == i and rest > NO_VARIANCE * dual.hessian[first + i, i]:
                 dual.roots[first + i, j] = math.sqrt(rest)
             elif j < i and dual.roots[first + j, j] > 0:
                 dual.roots[first + i, j] = rest / dual.roots[first + j, j]
@@ -37,14 +37,14 @@ def _begin(kernel: JointKernel, term: Polyhedron, dual: Dual) -> float:
         varies = kernel.covariances[task, arm, metric, metric] > 0
         dual.down[entry] = dual.up[entry] = np.inf if varies else 0.0
         for partner in range(kernel.layout.metrics):
-            dual.bends[entry, partner] = kernel.covariances[task, arm, metric, partner] / count
+            dual.hessian[entry, partner] = kernel.covariances[task, arm, metric, partner] / count
     for first in range(0, term.shape[1], kernel.layout.metrics):
         _factorise(dual, first, kernel.layout.metrics)
     return 0.0
 
 
-def _respond(kernel: JointKernel, term: Polyhedron, dual: Dual) -> float:
-    """As a sum of squares, the cost stays accurate where the pulls nearly cancel under a singular covariance."""
+def _evaluate_conjugate(kernel: JointKernel, term: Polyhedron, dual: Dual) -> float:
+    """As a sum of squares, the cost stays accurate where the adjoint's entries cancel under a singular covariance."""
     metrics, conjugate = kernel.layout.metrics, 0.0
     for first in range(0, term.shape[1], metrics):
         cost = 0.0
@@ -53,13 +53,13 @@ def _respond(kernel: JointKernel, term: Polyhedron, dual: Dual) -> float:
         for axis in range(metrics):
             component = 0.0
             for entry in range(first + axis, first + metrics):
-                component += dual.roots[entry, axis] * dual.pulls[entry]
+                component += dual.roots[entry, axis] * dual.adjoint[entry]
             for entry in range(first + axis, first + metrics):
                 dual.shifts[entry] += dual.roots[entry, axis] * component
             cost += component * component / 2
         dual.divergences[first] = cost / dual.counts[first]
         conjugate += cost
-    gather(kernel.layout, term, dual)
+    chain_rule(kernel.layout, term, dual)
     return conjugate
 
 
@@ -73,4 +73,12 @@ def _regret_of(kernel: JointKernel, term: Polyhedron, dual: Dual) -> float:
     return total
 
 
-implement(JointKernel, {duals.begin: _begin, duals.respond: _respond, duals.regret_of: _regret_of, **duals.ENTRYWISE})
+implement(
+    JointKernel,
+    {
+        duals.begin: _begin,
+        duals.evaluate_conjugate: _evaluate_conjugate,
+        duals.regret_of: _regret_of,
+        **duals.ENTRYWISE,
+    },
+)

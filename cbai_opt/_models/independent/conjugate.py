@@ -1,4 +1,4 @@
-"""Independent metrics in a term of any shape. With u = pull / count, a mean shifts to where d'(mean, m) = u:
+"""Independent metrics in a term of any shape. With u = s / count, a mean shifts to where d'(mean, m) = u:
 
     Gaussian  sd^2 u          Poisson  mean u / (1 - u)          Bernoulli  the root of shift = u m (1 - m)
 
@@ -13,7 +13,7 @@ import numpy as np
 from ..._compiled import compiled, implement
 from ..._terms.interface import Polyhedron
 from .. import dual as duals
-from ..dual import Dual, gather, is_in_play
+from ..dual import Dual, chain_rule, is_in_play
 from .families import BERNOULLI, GAUSSIAN, divergence, ends, mixture, variance
 from .kernel import IndependentKernel
 from .overtake import Side, overtake
@@ -72,7 +72,7 @@ def _settle_cross(kernel: IndependentKernel, term: Polyhedron, dual: Dual, row: 
 
 @compiled
 def _record_move(dual: Dual, entry: int, family: int, sign: float, side: Side, shift: float, kl: float) -> float:
-    """Note how one mean of an overtake shifts, in raw units. Returns the size of the pull that this takes."""
+    """Note how one mean of an overtake shifts, in raw units. Returns the size of the adjoint that this takes."""
     dual.shifts[entry], dual.divergences[entry] = sign * shift, kl
     spread = variance(family, side.parameter, side.mean + shift)
     if not spread > 0:
@@ -80,7 +80,7 @@ def _record_move(dual: Dual, entry: int, family: int, sign: float, side: Side, s
     # shift times the variance's slope, by a difference that is exact for the built-in families.
     halfway = variance(family, side.parameter, side.mean + shift / 2)
     growth = 3 * spread - 4 * halfway + variance(family, side.parameter, side.mean)
-    dual.bends[entry, 0] = spread / (side.samples * max(1 - growth / spread, 1e-10))
+    dual.hessian[entry, 0] = spread / (side.samples * max(1 - growth / spread, 1e-10))
     return side.samples * abs(shift) / spread
 
 
@@ -91,9 +91,9 @@ def _settle_overtake(
     family, sign, upper = _entry(kernel, term, dual, falling)
     lower, size = _entry(kernel, term, dual, rising)[2], abs(term.matrix[row, rising])
     fall, rise, upper_kl, lower_kl = overtake(family, upper, lower, term.gaps[row] / size, term.bounds[row] / size)
-    upper_pull = _record_move(dual, falling, family, sign, upper, -fall, upper_kl)
-    lower_pull = _record_move(dual, rising, family, sign, lower, rise, lower_kl)
-    dual.multipliers[row] = max(upper_pull, lower_pull) / size
+    upper_adjoint = _record_move(dual, falling, family, sign, upper, -fall, upper_kl)
+    lower_adjoint = _record_move(dual, rising, family, sign, lower, rise, lower_kl)
+    dual.multipliers[row] = max(upper_adjoint, lower_adjoint) / size
     return upper.samples * upper_kl + lower.samples * lower_kl
 
 
@@ -105,13 +105,13 @@ def _settle_gaussians(
     spread = 0.0
     for entry in (first, second):
         sd = kernel.parameters.flat[term.spots[entry]]
-        dual.bends[entry, 0] = sd * sd / dual.counts[entry]
-        spread += term.matrix[row, entry] * dual.bends[entry, 0] * term.matrix[row, entry]
+        dual.hessian[entry, 0] = sd * sd / dual.counts[entry]
+        spread += term.matrix[row, entry] * dual.hessian[entry, 0] * term.matrix[row, entry]
     dual.multipliers[row] = term.gaps[row] / spread
     for entry in (first, second):
-        pull = dual.multipliers[row] * term.matrix[row, entry]
-        dual.shifts[entry] = dual.bends[entry, 0] * pull
-        dual.divergences[entry] = pull * dual.shifts[entry] / (2 * dual.counts[entry])
+        adjoint = dual.multipliers[row] * term.matrix[row, entry]
+        dual.shifts[entry] = dual.hessian[entry, 0] * adjoint
+        dual.divergences[entry] = adjoint * dual.shifts[entry] / (2 * dual.counts[entry])
     return dual.multipliers[row] * term.gaps[row] / 2
 
 
@@ -159,7 +159,7 @@ def _settle_by_widest_gap(kernel: IndependentKernel, term: Polyhedron, dual: Dua
     if suffices:
         dual.in_play[:] = False
         return evidence
-    dual.in_play[widest], dual.multipliers[widest] = True, 0.0  # `respond` writes the shifts anew.
+    dual.in_play[widest], dual.multipliers[widest] = True, 0.0  # `evaluate_conjugate` writes the shifts anew.
     return 0.0
 
 
@@ -197,28 +197,28 @@ def _least_gap(term: Polyhedron, entry: int) -> float:
     return least if least < np.inf else 1.0
 
 
-def _respond(kernel: IndependentKernel, term: Polyhedron, dual: Dual) -> float:
-    """`dual.respond`: shift each mean to answer its pull, and return the sum of n (u shift - divergence)."""
+def _evaluate_conjugate(kernel: IndependentKernel, term: Polyhedron, dual: Dual) -> float:
+    """Shift each mean to answer its adjoint, and return the sum of n (u shift - divergence)."""
     conjugate = 0.0
     for entry in range(term.shape[1]):
         if not is_in_play(term, dual, entry):
             continue
         family, sign, side = _entry(kernel, term, dual, entry)
-        mean, tilt = side.mean, sign * dual.pulls[entry] / side.samples
+        mean, tilt = side.mean, sign * dual.adjoint[entry] / side.samples
         if family == GAUSSIAN:
-            bend = side.parameter * side.parameter
-            shift = bend * tilt
+            shift_rate = side.parameter * side.parameter
+            shift = shift_rate * tilt
         elif family == BERNOULLI:
-            shift, bend = _bernoulli_shift(mean, tilt)
+            shift, shift_rate = _bernoulli_shift(mean, tilt)
         else:  # Poisson. `IndependentModel.check_terms` keeps the other families out of play.
             if tilt >= 1:
                 return np.inf
             mean = mean or _ROUNDED_ZERO * _least_gap(term, entry)
-            shift, bend = mean * tilt / (1 - tilt), mean / ((1 - tilt) * (1 - tilt))
-        dual.shifts[entry], dual.bends[entry, 0] = sign * shift, bend / side.samples
+            shift, shift_rate = mean * tilt / (1 - tilt), mean / ((1 - tilt) * (1 - tilt))
+        dual.shifts[entry], dual.hessian[entry, 0] = sign * shift, shift_rate / side.samples
         dual.divergences[entry] = divergence(family, side.parameter, mean, shift, mean + shift)
         conjugate += side.samples * (tilt * shift - dual.divergences[entry])
-    gather(kernel.layout, term, dual)
+    chain_rule(kernel.layout, term, dual)
     return conjugate if conjugate > -np.inf else np.inf
 
 
@@ -234,5 +234,10 @@ def _regret_of(kernel: IndependentKernel, term: Polyhedron, dual: Dual) -> float
 
 implement(
     IndependentKernel,
-    {duals.begin: _begin, duals.respond: _respond, duals.regret_of: _regret_of, **duals.ENTRYWISE},
+    {
+        duals.begin: _begin,
+        duals.evaluate_conjugate: _evaluate_conjugate,
+        duals.regret_of: _regret_of,
+        **duals.ENTRYWISE,
+    },
 )
