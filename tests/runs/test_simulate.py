@@ -7,7 +7,7 @@ from helpers import KNOWN, MODELS, UNKNOWN, one_random, time_of, with_means
 from scipy.optimize import linprog
 
 import cbai_opt as cb
-from cbai_opt._models.alternatives import values_at
+from cbai_opt._models.alternatives import glr_at
 from cbai_opt._runs.simulate import Replication
 from cbai_opt._sampling.learner import Learner
 from cbai_opt._sampling.rules.frank_wolfe import solve_game
@@ -115,7 +115,7 @@ def test_the_two_oracles_agree_along_a_run(model):
         kernel, state = learner.kernel, learner.state
 
         def efficiency(counts):
-            return values_at(kernel, counts, state.terms).min() / counts.sum()
+            return glr_at(kernel, counts, state.terms).min() / counts.sum()
 
         if state.values.min() > 0:
             direct = Learner(instance._problem, learner.strategy, kernel)
