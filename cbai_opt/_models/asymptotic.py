@@ -57,9 +57,6 @@ class LargeSample(JointGaussian):
     def _shapes(self) -> dict[str, tuple[int | None, ...]]:
         return super()._shapes() | {"skew": self.skew.shape[:-1]}
 
-    def _model_class(self) -> type[Model]:
-        return AsymptoticModel
-
 
 class AsymptoticModel(JointModel):
     """Means whose estimates are taken as Gaussian once the samples are many, with a covariance that is learnt."""

@@ -20,11 +20,11 @@ from .._measures import Measures
 from .._metrics import Metric
 from .._terms.interface import Terms
 from .._terms.rows import RowTerms
+from .alternatives import Alternatives
 from .interface import Kernel
 from .marginals import OTHER, Marginals
 
-if TYPE_CHECKING:
-    from .alternatives import Alternatives
+if TYPE_CHECKING:  # It loads CVXPY.
     from .cones import Form
 
 FEWEST_ROWS_FOR_A_SPREAD = 10  # Of each arm, before an sd or a covariance from data is trusted.
@@ -208,9 +208,6 @@ class Component(Metric):
     def _shapes(self) -> dict[str, tuple[int | None, ...]]:
         return self.source._shapes()
 
-    def _model_class(self) -> type[Model]:
-        return self.source._model_class()
-
 
 class MetricVector(ABC):
     """Metrics that are observed together. It unpacks into them."""
@@ -223,9 +220,6 @@ class MetricVector(ABC):
 
     @abstractmethod
     def _shapes(self) -> dict[str, tuple[int | None, ...]]: ...
-
-    @abstractmethod
-    def _model_class(self) -> type[Model]: ...
 
     def __iter__(self) -> Iterator[Component]:
         return iter(self._components)

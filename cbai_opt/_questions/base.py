@@ -1,18 +1,14 @@
 """What a question has to say: its answers at given means, and the claim that makes an answer correct."""
 
-from __future__ import annotations
-
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 from .._claims import Claim
 from .._metrics import Metric, Objective
-
-if TYPE_CHECKING:
-    from .scope import Means, Scope
+from .scope import Means, Scope
 
 
 class Question(ABC):

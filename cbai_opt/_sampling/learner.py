@@ -80,7 +80,7 @@ class Learner:
         self._counts_tests = tests.counts_tests
         self.answers: Answers = inquiry.undecided()  # A star's terms change these in place.
         self.state: State = new_state(kernel, self._terms_of(self.answers), design.costs, design.open_cells)
-        self.settings = Settings(
+        self.settings: Settings = Settings(
             proven=test.is_proven,
             own_threshold=callable(test.unproven),
             log_risk=-math.log(test.delta),
@@ -97,8 +97,8 @@ class Learner:
             resolve_every=float(strategy.resolve_every or 1),
             resolve_growth=0.0,
         )
-        self.rule = strategy.recipe.build(self)
-        self.memory: Any = None  # What the recipe keeps in Python.
+        self.memory: Any = None
+        self.rule: Any = strategy.recipe.build(self)
 
     def _terms_of(self, answers: Answers) -> Terms:
         return self.problem.terms_of(answers, every_mean=not self._counts_tests)

@@ -44,11 +44,6 @@ class FamilyMetric(Metric):
         mean = () if self.mean is None else self.mean.shape
         return {"mean": mean, str(self.parameter_name): self.parameter.shape}
 
-    def _model_class(self) -> Any:
-        from .model import IndependentModel
-
-        return IndependentModel
-
     def _chance_below(self, mean: Floats, constraint: Constraint) -> Floats:
         """The mean of `constraint.event`."""
         raise NotImplementedError

@@ -22,7 +22,7 @@ from . import families
 from .kernel import IndependentKernel
 from .metrics import Chance, FamilyMetric
 from .own import Family
-from .own_checks import has_log_concave_variance
+from .own_checks import check_family, checked_draws, has_log_concave_variance
 
 
 def _has_closed_form(matrix: Floats, bounds: Floats, spots: Integers, metric: int, metrics: int) -> bool:
@@ -59,7 +59,7 @@ class IndependentModel(Model):
         self.metrics = cast(tuple[FamilyMetric, ...], measures.metrics)
         self._own = {index: metric for index, metric in enumerate(self.metrics) if isinstance(metric, Family)}
         for own in self._own.values():
-            own._check()
+            check_family(own)
         self.has_own_family = bool(self._own)
         self._check_limits()
         quantiles = measures.quantiles
@@ -161,7 +161,7 @@ class IndependentModel(Model):
             elif family == families.POISSON:
                 raw = rng.poisson(mean, shape)
             elif family == families.OWN:
-                raw = np.array([self._own[metric]._samples(rng, each, size) for each in mean.ravel().tolist()])
+                raw = np.array([checked_draws(self._own[metric], rng, each, size) for each in mean.ravel().tolist()])
             else:
                 raw = np.maximum(rng.standard_gamma(parameter, shape), 1e-100) * mean / parameter
             samples[..., metric] = sign * raw

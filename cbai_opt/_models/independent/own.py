@@ -11,7 +11,6 @@ from ..._checks import Flags, Floats
 from ..._errors import InputError
 from . import families
 from .metrics import FamilyMetric
-from .own_checks import check_draws, check_family
 
 _NUDGE = 1e-12  # How far inside its interval, for its size, a mean on an end is taken to be.
 _STEADY = 1.01  # Between means whose variances differ by less than this factor, `kl` would lose digits.
@@ -154,18 +153,7 @@ class Family(FamilyMetric):
     def _call(self, method: str, *means: float) -> str:
         return f"{self._title}.{method}({', '.join(f'{mean:.10g}' for mean in means)})"
 
-    # What the model calls.
-
-    def _check(self) -> None:
-        if not self._is_checked:
-            check_family(self)
-            self._is_checked = True
-
-    def _samples(self, rng: np.random.Generator, mean: float, size: int) -> Floats:
-        if not self._has_checked_draws:
-            check_draws(self, mean)
-            self._has_checked_draws = True
-        return self._drawn(rng, mean, size)
+    # What the model and the checks call.
 
     def _drawn(self, rng: np.random.Generator, mean: float, size: int) -> Floats:
         place = f"{self._title}.draw(rng, {mean:g}, {size})"

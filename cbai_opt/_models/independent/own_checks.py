@@ -1,19 +1,16 @@
 """Checks that the parts of a user's `Family` are there, and agree with one another."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ... import _checks as checks
+from ..._checks import Floats
 from ..._errors import InputError
-
-if TYPE_CHECKING:
-    from .own import Family
+from .own import Family
 
 _AGREEMENT = 1e-6
 _NODES = 24
@@ -22,9 +19,12 @@ _TEST_DRAWS, _TEST_SIGMAS = 4_000, 6.0
 
 def check_family(family: Family) -> None:
     """Refuse a family whose interval, `kl` or `variance` is wrong, and say which."""
+    if family._is_checked:
+        return
     _check_interval(family)
     for mean, other in _pairs_to_check(family):
         _check_kl(family, mean, other)
+    family._is_checked = True
 
 
 def _check_interval(family: Family) -> None:
@@ -85,7 +85,15 @@ def _check_kl(family: Family, mean: float, other: float) -> None:
         )
 
 
-def check_draws(family: Family, mean: float) -> None:
+def checked_draws(family: Family, rng: np.random.Generator, mean: float, size: int) -> Floats:
+    """Samples of a family, whose `draw` is tested the first time."""
+    if not family._has_checked_draws:
+        _check_draws(family, mean)
+        family._has_checked_draws = True
+    return family._drawn(rng, mean, size)
+
+
+def _check_draws(family: Family, mean: float) -> None:
     """Libraries count a distribution in different ways, so its draws may well have another mean."""
     samples = family._drawn(np.random.default_rng(0), mean, _TEST_DRAWS)
     error = math.sqrt(max(family._variance(mean), samples.var()) / _TEST_DRAWS)

@@ -12,8 +12,8 @@ from ..._terms.star import StarTerms
 from ..alternatives import Alternatives
 from ..cones import Built, Form, Piece, all_but, linear_piece, pair_entries, promotion_gaps, squares_over, sum_by
 from ..row_cones import Entries, gaussian_cost, rows_form
+from .covariance import square_root
 from .kernel import JointKernel
-from .model import square_root
 
 
 def star_form(kernel: JointKernel, star: StarTerms, terms: Alternatives, scale: Floats) -> Form:

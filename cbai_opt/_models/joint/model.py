@@ -21,24 +21,11 @@ from ..._terms.rows import RowTerms
 from ..base import FEWEST_ROWS_FOR_A_SPREAD, Component, MetricVector, Model
 from ..marginals import NORMAL, OTHER, Marginals
 from . import conjugate as _registered  # noqa: F401
+from .covariance import correlations, square_root
 from .kernel import UNINFORMATIVE_VARIANCE, JointKernel, cost
 from .path import NO_VARIANCE, new_path
 
 KNOWN, UNKNOWN = "gaussian-known-covariance", "gaussian-unknown-covariance"
-
-
-def _correlations(covariance: Floats) -> tuple[Floats, Floats]:
-    """The correlation matrices, and the sds, with 1 in place of an sd of zero."""
-    units = np.sqrt(np.diagonal(covariance, axis1=-2, axis2=-1))
-    units = np.where(units > 0, units, 1.0)
-    return covariance / units[..., None] / units[..., None, :], units
-
-
-def square_root(covariance: Floats) -> Floats:
-    """F with F F' = covariance, accurate whatever the metrics' units."""
-    correlation, units = _correlations(covariance)
-    values, vectors = np.linalg.eigh(correlation)
-    return units[..., None] * vectors * np.sqrt(np.where(values > NO_VARIANCE, values, 0.0))[..., None, :]
 
 
 def _checked_covariance(given: ArrayLike) -> Floats:
@@ -50,7 +37,7 @@ def _checked_covariance(given: ArrayLike) -> Floats:
     checks.within_limit("constraints", covariance.shape[-1] - 1)
     off_diagonal = ~np.eye(covariance.shape[-1], dtype=bool)
     checks.require((covariance >= 0) | off_diagonal, covariance, "covariance", "A variance is 0 or more.")
-    correlation, _ = _correlations(covariance)
+    correlation, _ = correlations(covariance)
     symmetric = np.abs(correlation - np.swapaxes(correlation, -1, -2)) <= 1e-10
     checks.require(symmetric, covariance, "covariance", "Make the matrix symmetric.")
     least = np.linalg.eigvalsh(correlation)[..., 0]
@@ -103,9 +90,6 @@ class JointGaussian(MetricVector):
     def _shapes(self) -> dict[str, tuple[int | None, ...]]:
         mean = () if self.mean is None else self.mean.shape[:-1]
         return {"mean": mean, "covariance": self.covariance.shape[:-2]}
-
-    def _model_class(self) -> type[Model]:
-        return JointModel
 
 
 class JointModel(Model):
@@ -163,7 +147,7 @@ class JointModel(Model):
         return self._covariances
 
     def klinf(self, task: int, arm: int, target: Floats) -> float:
-        correlation, units = _correlations(self._covariances[task, arm])
+        correlation, units = correlations(self._covariances[task, arm])
         shift = (target - self.means[task, arm]) / units
         multipliers = np.linalg.lstsq(correlation, shift, rcond=NO_VARIANCE)[0]
         reachable = np.abs(correlation @ multipliers - shift).max() <= 1e-8 * np.abs(shift).max()

@@ -79,9 +79,6 @@ class ArmLinear(_LinearMetric):
 
     by_task = False
 
-    def _model_class(self) -> type[Model]:
-        return ArmLinearModel
-
 
 class TaskLinear(_LinearMetric):
     """A Gaussian metric whose mean is linear in the tasks' features, so that tasks share samples.
@@ -100,9 +97,6 @@ class TaskLinear(_LinearMetric):
     """
 
     by_task = True
-
-    def _model_class(self) -> type[Model]:
-        return TaskLinearModel
 
 
 def _whiten(features: Floats) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 from ... import _checks as checks
 from ..._checks import Floats
 from ..._errors import InputError
-from ..base import MetricVector, Model
+from ..base import MetricVector
 
 Ragged = list[list[Floats]]
 
@@ -132,8 +132,3 @@ class Nonparametric(MetricVector):
         if self.samples is None:
             return {}
         return {"values": (len(self.samples) if self.has_tasks else None, len(self.samples[0]))}
-
-    def _model_class(self) -> type[Model]:
-        from .model import BoxModel
-
-        return BoxModel

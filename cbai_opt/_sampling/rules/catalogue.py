@@ -1,10 +1,9 @@
 """Every sampling rule by name: how to build it, and what it covers. A new rule is one file and one entry here."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,15 +15,13 @@ from .eb_tc import EmpiricalTopTwo
 from .elimination import Elimination
 from .frank_wolfe import new_frank_wolfe
 from .gradient_ascent import new_gradient_ascent
+from .interface import RuleHost
 from .lingape import new_lingape
 from .lucb import Lucb
 from .risk import new_risk_rule
 from .t3c import DRAWS_AN_ARM, ThompsonTopTwo
 from .track_and_stop import new_track_and_stop, supply_optimal_split
 from .unconstrained import new_unconstrained
-
-if TYPE_CHECKING:
-    from ..learner import Learner
 
 
 class Requirement(NamedTuple):
@@ -56,8 +53,8 @@ _ARMS_APART = Requirement(lambda problem: problem.model.pairwise, "models whose 
 class Recipe:
     """A rule, as the loop needs to know it."""
 
-    build: Callable[[Learner], Any]  # Makes the record that `choose` is dispatched on.
-    serve: Callable[[Learner], None] | None = None  # Runs when `choose` returns NEEDS_PYTHON.
+    build: Callable[[RuleHost], Any]  # Makes the record that `choose` is dispatched on.
+    serve: Callable[[RuleHost], None] | None = None  # Runs when `choose` returns NEEDS_PYTHON.
     needs_star: bool = False  # It covers only the best arm under fixed limits.
     needs: tuple[Requirement, ...] = ()
     takes_beta: bool = False
@@ -76,7 +73,7 @@ class Recipe:
                 )
 
 
-def _plain(kind: int) -> Callable[[Learner], plain.Plain]:
+def _plain(kind: int) -> Callable[[RuleHost], plain.Plain]:
     return lambda learner: plain.Plain(kind, learner.strategy.beta)
 
 
@@ -124,13 +121,10 @@ RULES = {
 }
 ALIASES = {"esr": "track-and-stop", "usr": "uniform"}
 
-_OBEYED = Recipe(_plain(plain.ASK_PYTHON), own.obey)
-_TRACKED = Recipe(_plain(plain.TRACK_SUPPLIED), own.supply_own_weights)
-
 
 def recipe_of(rule: str | own.Rule | Callable[..., Any]) -> Recipe:
     if isinstance(rule, str):
         return RULES[rule]
     if isinstance(rule, own.Rule):
-        return _OBEYED
-    return _TRACKED
+        return Recipe(_plain(plain.ASK_PYTHON), partial(own.obey, rule))
+    return Recipe(_plain(plain.TRACK_SUPPLIED), partial(own.supply_own_weights, rule))

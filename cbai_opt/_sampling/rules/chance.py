@@ -1,18 +1,14 @@
 """Random numbers for compiled rules. Python draws them ahead, and draws again when a rule runs short."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..._checks import Floats, Integers
 from ..._compiled import compiled
 from ..._records import record
-
-if TYPE_CHECKING:
-    from ..learner import Learner
+from .interface import RuleHost
 
 _FEWEST = 2048
 
@@ -33,7 +29,7 @@ def new_draws(a_step: int) -> Draws:
     return Draws(np.zeros(size), np.zeros(size), np.array([size]), a_step)
 
 
-def draw_again(learner: Learner) -> None:
+def draw_again(learner: RuleHost) -> None:
     """Refill the `draws` of the learner's rule."""
     draws = learner.rule.draws
     learner.rng.random(out=draws.uniforms)

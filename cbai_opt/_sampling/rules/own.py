@@ -1,12 +1,11 @@
 """A user's own rule: a `Rule`, which is obeyed, or a function, whose weights are tracked."""
 
-from __future__ import annotations
-
 import copy
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -20,9 +19,7 @@ from ..._problem import Problem
 from ..._questions.inquiry import Selected
 from ..._questions.terms import Term
 from ..._terms.interface import has_term, load_term, new_polyhedron
-
-if TYPE_CHECKING:
-    from ..learner import Learner
+from .interface import RuleHost
 
 
 @dataclass(frozen=True)
@@ -57,7 +54,7 @@ class RuleState:
         delta: The chance of a wrong answer that is allowed.
     """
 
-    def __init__(self, learner: Learner) -> None:
+    def __init__(self, learner: RuleHost) -> None:
         self._problem, self.delta = learner.problem, learner.strategy.test.delta
         self.instance = Instance._of(learner.problem)
         self.samples, self.counts = learner.samples, learner.counts
@@ -157,11 +154,11 @@ def _cell_from(choice: Any, design: Design) -> int | None:
     return None
 
 
-def obey(learner: Learner) -> None:
+def obey(rule: Rule, learner: RuleHost) -> None:
     """Ask a `Rule` for its choice, and order that sample."""
     design = learner.problem.design
     if learner.memory is None:
-        learner.memory = copy.deepcopy(learner.strategy.rule)
+        learner.memory = copy.deepcopy(rule)
         learner.memory.start(Instance._of(learner.problem), learner.rng)
     choice = learner.memory.choose(RuleState(learner))
     cell = _cell_from(choice, design)
@@ -176,10 +173,9 @@ def obey(learner: Learner) -> None:
     learner.order(cell)
 
 
-def supply_own_weights(learner: Learner) -> None:
+def supply_own_weights(rule: Callable[..., Any], learner: RuleHost) -> None:
     """Ask a function `rule(state, rng)` for the weights to track."""
-    assert callable(learner.strategy.rule)
-    weights = learner.strategy.rule(RuleState(learner), learner.rng)
+    weights = rule(RuleState(learner), learner.rng)
     learner.state.target[:] = learner.problem.design.cells_from(weights, "The rule's weights")
     if not learner.state.target.any():
         raise InputError("The rule's weights are all zero. Have it give some available arm a positive one.")

@@ -3,9 +3,7 @@
 On a star the direct solver runs inside the compiled loop. Otherwise Python supplies the split.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,9 +20,7 @@ from ..._terms.star import StarTerms
 from ..state import Settings, State
 from . import plain
 from .common import choose, forced, is_due, papers_floor, track
-
-if TYPE_CHECKING:
-    from ..learner import Learner
+from .interface import RuleHost
 
 LOOP_TOLERANCE = 1e-4  # Of the optimality condition. The loss of evidence is about its square.
 _RESOLVE_GROWTH = 0.02  # An interior-point solve takes milliseconds, and its answer hardly moves from sample to sample.
@@ -37,7 +33,7 @@ class TrackStars(NamedTuple):
     search: Search
 
 
-def new_track_and_stop(learner: Learner) -> TrackStars | plain.Plain:
+def new_track_and_stop(learner: RuleHost) -> TrackStars | plain.Plain:
     state, strategy = learner.state, learner.strategy
     if strategy.method == "direct":
         if learner.settings.pairwise and isinstance(state.terms, StarTerms):
@@ -47,14 +43,14 @@ def new_track_and_stop(learner: Learner) -> TrackStars | plain.Plain:
     return plain.Plain(plain.TRACK_SUPPLIED)
 
 
-def _optimal_counts(learner: Learner, terms: Terms) -> Floats:
+def _optimal_counts(learner: RuleHost, terms: Terms) -> Floats:
     kernel, costs = learner.kernel, learner.state.costs
     if learner.strategy.method == "direct":
         return solve_on_subsets(kernel, costs, terms, np.zeros(costs.size), None, 1e-6)[0].counts
     return run_method(learner.problem.model, kernel, costs, terms, "conic", None, learner.programs)[0].counts
 
 
-def supply_optimal_split(learner: Learner) -> None:
+def supply_optimal_split(learner: RuleHost) -> None:
     """Solve the tasks that have been sampled since they were last solved."""
     state, tasks = learner.state, np.arange(len(learner.answers))
     blocks = [tasks >= 0] if learner.settings.couples_tasks else [tasks == task for task in tasks[state.stale]]

@@ -1,8 +1,6 @@
 """Track-and-Stop with the weights of the problem that has no limits (TaS-1d in Lardy, Katsimerou and Koolen)."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,10 +12,8 @@ from ..._solvers.star import new_search, solve_task
 from ..._terms.star import StarTerms, best_arm
 from ..state import Settings, State, least_sampled
 from .common import choose, is_due, papers_floor, track
+from .interface import RuleHost
 from .track_and_stop import LOOP_TOLERANCE
-
-if TYPE_CHECKING:
-    from ..learner import Learner
 
 
 @record
@@ -28,7 +24,7 @@ class Unconstrained(NamedTuple):
     search: Search
 
 
-def new_unconstrained(learner: Learner) -> Unconstrained:
+def new_unconstrained(learner: RuleHost) -> Unconstrained:
     asked = learner.state.terms
     assert isinstance(asked, StarTerms)
     limits = np.full(asked.limits.size, -np.inf)
