@@ -97,9 +97,6 @@ class Metric(_Comparable):
         """The (tasks, arms) that each parameter implies."""
         raise NotImplementedError
 
-    def _model_class(self) -> Any:
-        raise NotImplementedError
-
     def __repr__(self) -> str:
         return f"{type(self).__name__}(name={self.name!r})"
 

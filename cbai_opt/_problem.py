@@ -19,6 +19,7 @@ from ._errors import InputError, choices
 from ._measures import Measures
 from ._metrics import Constraint, Metric, Objective
 from ._models.base import Model
+from ._models.catalogue import model_class_of
 from ._models.guess import rough_counts
 from ._questions.base import Question
 from ._questions.best import Best
@@ -49,12 +50,12 @@ def _checked_constraints(given: Any) -> tuple[Constraint, ...]:
     return listed
 
 
-def _model_class_of(measures: Measures) -> type[Model]:
+def _shared_model_class(measures: Measures) -> type[Model]:
     if not measures.metrics:
         raise InputError("The question has no metric. Give it a limit, such as cost <= 0.5, or set its `metrics`.")
-    model_class = measures.metrics[0]._model_class()
+    model_class = model_class_of(measures.metrics[0])
     for name, metric in zip(measures.names, measures.metrics, strict=True):
-        if metric._model_class() is not model_class:
+        if model_class_of(metric) is not model_class:
             raise InputError(
                 f"{name} belongs to another model than {measures.names[0]}. Use one model for all metrics."
             )
@@ -96,7 +97,7 @@ class Problem:
         """From the arguments of `Instance`, which it checks."""
         constraints, question = _checked_constraints(constraints), _checked_question(objective)
         measures = Measures(question._asked(), constraints, question._stand_ins, repeats=False)
-        model_class = _model_class_of(measures)
+        model_class = _shared_model_class(measures)
         has_fixed_limits = type(question) is Best and all(limit.baseline is None for limit in constraints)
         if has_fixed_limits and model_class.reuses_metrics:
             measures = Measures(question._asked(), constraints, question._stand_ins, repeats=True)

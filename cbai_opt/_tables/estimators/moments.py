@@ -10,7 +10,7 @@ from ..._checks import Floats, Integers
 from ..._errors import InputError
 from ..._metrics import Event
 from ..._models.asymptotic import LargeSample, Replay
-from ..._models.joint.model import square_root
+from ..._models.joint.covariance import square_root
 from ..._problem import Problem
 from ..._report import holdups, notes
 from ..._stopping.data.moments.central import DENOMINATOR, Summary
