@@ -19,14 +19,18 @@ from ._errors import InputError
 Mean = tuple[Hashable, str]  # A metric, and an arm's name.
 
 
-class Doubt(NamedTuple):
-    """What it means for a claim to be false. `kind`, `arm`, `leader` and `metric` are as in `Term`."""
+class TermLabel(NamedTuple):
+    """What it means for a claim to be false, as plain data. `_report/terms.py` puts it in words.
 
-    text: str
+    `kind`, `arm`, `leader` and `metric` are as in `Term`.
+    """
+
     kind: str
     arm: str | None = None
     leader: str | None = None
     metric: str | None = None
+    baseline: str | None = None  # The arm that the limit on `metric` is relative to.
+    within: float | None = None  # How far an arm may trail the best, and still be near it.
 
 
 def check_depth(depth: int) -> None:
@@ -62,23 +66,23 @@ class Claim(ABC):
         )
 
     @abstractmethod
-    def is_true(self, decide: Callable[[Inequality], bool]) -> bool:
+    def _is_true(self, decide: Callable[[Inequality], bool]) -> bool:
         """Whether it holds, given which inequalities do."""
 
     @abstractmethod
-    def ways(self) -> Iterator[tuple[tuple[Inequality, ...], Doubt | None]]:
+    def _ways(self) -> Iterator[tuple[tuple[Inequality, ...], TermLabel | None]]:
         """The claim as a union: it holds exactly when all the inequalities of some way do."""
 
     @abstractmethod
-    def way_count(self) -> int:
-        """How many `ways` there are, without listing them."""
+    def _way_count(self) -> int:
+        """How many `_ways` there are, without listing them."""
 
     @abstractmethod
-    def inequalities(self) -> Iterator[Inequality]: ...
+    def _inequalities(self) -> Iterator[Inequality]: ...
 
-    def unless(self, doubt: Doubt) -> Claim:
-        """The same claim, with words for its being false."""
-        return Explained(self, doubt)
+    def _unless(self, label: TermLabel) -> Claim:
+        """The same claim, with a label for its being false."""
+        return Labelled(self, label)
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,16 +96,16 @@ class Inequality(Claim):
     def __invert__(self) -> Claim:
         return Inequality({mean: -weight for mean, weight in self.weights.items()}, -self.bound, not self.strict)
 
-    def is_true(self, decide: Callable[[Inequality], bool]) -> bool:
+    def _is_true(self, decide: Callable[[Inequality], bool]) -> bool:
         return decide(self)
 
-    def ways(self) -> Iterator[tuple[tuple[Inequality, ...], Doubt | None]]:
+    def _ways(self) -> Iterator[tuple[tuple[Inequality, ...], TermLabel | None]]:
         yield (self,), None
 
-    def way_count(self) -> int:
+    def _way_count(self) -> int:
         return 1
 
-    def inequalities(self) -> Iterator[Inequality]:
+    def _inequalities(self) -> Iterator[Inequality]:
         yield self
 
 
@@ -115,9 +119,9 @@ class _Joined(Claim):
         object.__setattr__(self, "_depth", 1 + max((part._depth for part in self.parts), default=0))
         check_depth(self._depth)
 
-    def inequalities(self) -> Iterator[Inequality]:
+    def _inequalities(self) -> Iterator[Inequality]:
         for part in self.parts:
-            yield from part.inequalities()
+            yield from part._inequalities()
 
 
 class AllOf(_Joined):
@@ -126,15 +130,15 @@ class AllOf(_Joined):
     def __invert__(self) -> Claim:
         return AnyOf(tuple(~part for part in self.parts))
 
-    def is_true(self, decide: Callable[[Inequality], bool]) -> bool:
-        return all(part.is_true(decide) for part in self.parts)
+    def _is_true(self, decide: Callable[[Inequality], bool]) -> bool:
+        return all(part._is_true(decide) for part in self.parts)
 
-    def ways(self) -> Iterator[tuple[tuple[Inequality, ...], Doubt | None]]:
-        for choice in itertools.product(*(part.ways() for part in self.parts)):
+    def _ways(self) -> Iterator[tuple[tuple[Inequality, ...], TermLabel | None]]:
+        for choice in itertools.product(*(part._ways() for part in self.parts)):
             yield tuple(inequality for inequalities, _ in choice for inequality in inequalities), None
 
-    def way_count(self) -> int:
-        return math.prod(part.way_count() for part in self.parts)
+    def _way_count(self) -> int:
+        return math.prod(part._way_count() for part in self.parts)
 
 
 class AnyOf(_Joined):
@@ -143,43 +147,43 @@ class AnyOf(_Joined):
     def __invert__(self) -> Claim:
         return AllOf(tuple(~part for part in self.parts))
 
-    def is_true(self, decide: Callable[[Inequality], bool]) -> bool:
-        return any(part.is_true(decide) for part in self.parts)
+    def _is_true(self, decide: Callable[[Inequality], bool]) -> bool:
+        return any(part._is_true(decide) for part in self.parts)
 
-    def ways(self) -> Iterator[tuple[tuple[Inequality, ...], Doubt | None]]:
+    def _ways(self) -> Iterator[tuple[tuple[Inequality, ...], TermLabel | None]]:
         for part in self.parts:
-            yield from part.ways()
+            yield from part._ways()
 
-    def way_count(self) -> int:
-        return sum(part.way_count() for part in self.parts)
+    def _way_count(self) -> int:
+        return sum(part._way_count() for part in self.parts)
 
 
 @dataclass(frozen=True, eq=False)
-class Explained(Claim):
-    """A claim whose `doubt` names the ways of its negation. That negation is `Explained` too, and `negated`."""
+class Labelled(Claim):
+    """A claim whose `label` names the ways of its negation. That negation is `Labelled` too, and `negated`."""
 
     claim: Claim
-    doubt: Doubt
+    label: TermLabel
     negated: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "_depth", self.claim._depth)
 
     def __invert__(self) -> Claim:
-        return Explained(~self.claim, self.doubt, not self.negated)
+        return Labelled(~self.claim, self.label, not self.negated)
 
-    def is_true(self, decide: Callable[[Inequality], bool]) -> bool:
-        return self.claim.is_true(decide)
+    def _is_true(self, decide: Callable[[Inequality], bool]) -> bool:
+        return self.claim._is_true(decide)
 
-    def ways(self) -> Iterator[tuple[tuple[Inequality, ...], Doubt | None]]:
-        for inequalities, _ in self.claim.ways():
-            yield inequalities, self.doubt if self.negated else None
+    def _ways(self) -> Iterator[tuple[tuple[Inequality, ...], TermLabel | None]]:
+        for inequalities, _ in self.claim._ways():
+            yield inequalities, self.label if self.negated else None
 
-    def way_count(self) -> int:
-        return self.claim.way_count()
+    def _way_count(self) -> int:
+        return self.claim._way_count()
 
-    def inequalities(self) -> Iterator[Inequality]:
-        return self.claim.inequalities()
+    def _inequalities(self) -> Iterator[Inequality]:
+        return self.claim._inequalities()
 
 
 def checked_claim(claim: Any, place: str) -> Claim:

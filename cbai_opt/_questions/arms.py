@@ -4,9 +4,8 @@ from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from .._claims import Claim, Doubt, Inequality, all_of, any_of
+from .._claims import Claim, Inequality, TermLabel, all_of, any_of
 from .._errors import InputError
-from .._measures import Measures
 from .._metrics import Objective
 from .base import Question
 from .scope import Means
@@ -30,13 +29,6 @@ def scores(objective: Objective, means: Means) -> dict[str, float]:
     return {arm: objective.sign * mean for arm, mean in means[objective.metric].items()}
 
 
-def might(arm: str, event: str, measures: Measures) -> str:
-    """The words for a term in which an arm is feasible, and does something else too."""
-    if measures.limits:
-        return f'"{arm}" might be feasible and {event}'
-    return f'"{arm}" might {event}'
-
-
 class ArmsQuestion(Question):
     """A question whose answer is some of the feasible arms."""
 
@@ -58,7 +50,7 @@ class ArmsQuestion(Question):
         (objective,) = self.objectives
         lead = self._tolerance_against(objective, rival)
         overtakes = ahead(objective, rival, chosen, lead, strict=rival != self._control) & self.feasible(rival)
-        return (~overtakes).unless(Doubt(self._might(rival, f'beat "{chosen}"'), "promote", rival, chosen))
+        return (~overtakes)._unless(TermLabel("promote", rival, chosen))
 
     def _tolerance_against(self, objective: Objective, arm: str) -> float:
         """By how much an arm that is left out may be wronged. A tolerance never counts against the control."""
@@ -84,16 +76,13 @@ class ArmsQuestion(Question):
 
     def _none_feasible(self, arms: Iterable[str]) -> Iterator[Claim]:
         for arm in arms:
-            yield (~self.feasible(arm)).unless(Doubt(f'"{arm}" might be feasible', "promote", arm))
+            yield (~self.feasible(arm))._unless(TermLabel("promote", arm))
 
     def _is_shut_out(self, arm: str, rivals: Arms) -> Claim:
         """A claim that keeps an arm out of the exact answer, given that these rivals are feasible."""
         if not self.objectives:
             return any_of([])
         return any_of(all_of(ahead(objective, rival, arm, 0.0) for objective in self.objectives) for rival in rivals)
-
-    def _might(self, arm: str, event: str) -> str:
-        return might(arm, event, self._scope.measures)
 
     def _asked(self) -> Sequence[Objective]:
         return self.objectives

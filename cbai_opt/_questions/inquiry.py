@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from .. import _checks as checks
 from .._checks import Flags, Floats
-from .._claims import Doubt, checked_claim
+from .._claims import TermLabel, checked_claim
 from .._design import Design
 from .._errors import InputError
 from .._guarantee import Assumes, Assumption, assume
@@ -19,13 +19,13 @@ from .._terms.rows import Rows, pack_terms
 from .arms import ArmsQuestion
 from .base import Question
 from .scope import Means, Scope
-from .terms import ListedTerm, Term, terms_of
+from .terms import ListedTerm, terms_of
 
 Answers = NDArray[Any]  # One for each task. Only the inquiry that gave them knows what they mean.
 Selected = tuple[tuple[str, ...], ...]
 
 _MOST_REMEMBERED = 2_000  # Answers whose terms are kept, since a run comes back to the same few.
-_NO_ANSWER = ListedTerm((), Doubt("no answer is correct at these means", "claim"), 0)
+_NO_ANSWER = ListedTerm((), TermLabel("claim"), 0)
 
 
 def as_answer(given: Any) -> Hashable:
@@ -171,25 +171,8 @@ class Inquiry:
             terms = self._packed[key] = pack_terms(by_task, self.design.layout, every_mean)
         return terms
 
-    def _doubt(self, answer: Any, task: int, slot: int) -> Doubt:
-        return self._doubt_of(self.term_at(answer, task, slot), task)
-
-    def _doubt_of(self, term: ListedTerm, task: int) -> Doubt:
-        rows, doubt, _ = term
-        if doubt is not None:
-            return doubt
-        scope = self.question_in(task)._scope
-        return Doubt(" and ".join(map(scope.in_words, rows)) + " might hold", "claim")
-
-    def label(self, answers: Answers, task: int, slot: int) -> Term:
-        return self._named(self._doubt(answers[task], task, slot), task)
-
-    def label_listed(self, term: ListedTerm, task: int) -> Term:
-        """As `label`, for one of the `listed_terms`."""
-        return self._named(self._doubt_of(term, task), task)
-
-    def _named(self, doubt: Doubt, task: int) -> Term:
-        return Term(doubt.kind, self.design.tasks[task], doubt.arm, doubt.leader, doubt.metric, doubt.text)
+    def label_at(self, answer: Any, task: int, slot: int) -> TermLabel | None:
+        return self.term_at(answer, task, slot).label
 
     def restored(self, saved: Any) -> Any:
         """An answer from its form in a file, or None if it cannot be one."""

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .. import _checks as checks
-from .._claims import Claim, Doubt, all_of, any_of
+from .._claims import Claim, TermLabel, all_of, any_of
 from .._metrics import Objective
 from .arms import Arms, ArmsQuestion, ahead, scores
 from .scope import Means
@@ -56,15 +56,13 @@ class NearBest(ArmsQuestion):
     def _stays_near(self, chosen: str, rival: str) -> Claim:
         (objective,) = self.objectives
         outruns = ahead(objective, rival, chosen, self.within + objective.tolerance) & self.feasible(rival)
-        text = self._might(rival, f'beat "{chosen}" by more than {self.within:g}')
-        return (~outruns).unless(Doubt(text, "outrun", rival, chosen))
+        return (~outruns)._unless(TermLabel("outrun", rival, chosen, within=self.within))
 
     def _is_far(self, arm: str, answer: Arms) -> Claim:
         (objective,) = self.objectives
         lead = self._tolerance_against(objective, arm) - self.within
         near = [ahead(objective, arm, chosen, lead, strict=False) for chosen in answer]
-        text = self._might(arm, f"come within {self.within:g} of the best")
-        return (~all_of([*near, self.feasible(arm)])).unless(Doubt(text, "join", arm))
+        return (~all_of([*near, self.feasible(arm)]))._unless(TermLabel("join", arm, within=self.within))
 
     def _is_shut_out(self, arm: str, rivals: Arms) -> Claim:
         return any_of(ahead(self.objectives[0], rival, arm, self.within) for rival in rivals)

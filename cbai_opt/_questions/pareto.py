@@ -13,7 +13,7 @@ from itertools import pairwise
 import numpy as np
 
 from .. import _checks as checks
-from .._claims import Claim, Doubt, all_of, any_of
+from .._claims import Claim, TermLabel, all_of, any_of
 from .._errors import InputError
 from .._metrics import Objective
 from .._terms.interface import TIE
@@ -79,12 +79,10 @@ class Pareto(ArmsQuestion):
             for rival in self.arms:
                 if rival != chosen:
                     leads = [ahead(objective, rival, chosen, objective.tolerance) for objective in self.objectives]
-                    text = self._might(rival, f'beat "{chosen}" on every objective')
-                    yield (~all_of([*leads, self.feasible(rival)])).unless(Doubt(text, "dominate", rival, chosen))
+                    yield (~all_of([*leads, self.feasible(rival)]))._unless(TermLabel("dominate", rival, chosen))
 
     def _is_out(self, arm: str, escapes: Claim) -> Claim:
-        text = self._might(arm, "belong to the Pareto set")
-        return (~(escapes & self.feasible(arm))).unless(Doubt(text, "join", arm))
+        return (~(escapes & self.feasible(arm)))._unless(TermLabel("join", arm))
 
     def _level(self, objective: Objective, arm: str, chosen: str) -> Claim:
         return ahead(objective, arm, chosen, self._tolerance_against(objective, arm), strict=False)
@@ -103,8 +101,7 @@ class Pareto(ArmsQuestion):
         for left, right in pairwise(answer):
             for objective, behind, leading in ((first, right, left), (second, left, right)):
                 name = self._scope.measures.names[self._scope.metric_of(objective.metric)]
-                doubt = Doubt(f'"{behind}" might beat "{leading}" on {name}', "swap", behind, leading, name)
-                yield (~ahead(objective, behind, leading, 0.0)).unless(doubt)
+                yield (~ahead(objective, behind, leading, 0.0))._unless(TermLabel("swap", behind, leading, name))
 
     def _test_counts(self) -> tuple[int, int]:
         (arms, limits), objectives = self._sizes(), len(self.objectives)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._checks import Flags, Floats
-from .._claims import Claim, Doubt, Inequality, Linear, all_of
+from .._claims import Claim, Inequality, Linear, TermLabel, all_of
 from .._errors import InputError, choices
 from .._measures import Measures
 from .._metrics import Constraint
@@ -67,30 +67,10 @@ class Scope:
 
     def _meets(self, arm: str, metric: int, limit: Constraint, leniency: float) -> Claim:
         weights = {(limit.subject, arm): limit.sign}
-        name = self.measures.names[metric]
-        text = f'"{arm}" might break the limit on {name}'
         if limit.baseline is not None:
             weights[limit.subject, limit.baseline] = -limit.sign * limit.times
-            text += f', which is relative to "{limit.baseline}"'
         meets = Inequality(weights, limit.sign * limit.bound - leniency * limit.tolerance, limit.strict)
-        return meets.unless(Doubt(text, "unseat", arm, arm, name))
-
-    def in_words(self, row: Row) -> str:
-        """A row as a user would write it."""
-        if not row.entries:
-            return f"0 {'>' if row.strict else '>='} {row.bound:.10g}"
-        weights = [coefficient * self._signs[metric] for _, metric, coefficient in row.entries]
-        turn = 1.0 if weights[0] > 0 else -1.0
-        text = ""
-        for (arm, metric, _), weight in zip(row.entries, weights, strict=True):
-            text += " + " if turn * weight > 0 else " - "
-            if abs(weight) != 1:
-                text += f"{abs(weight):.10g} * "
-            text += f'{self.measures.label(metric)}["{self.all_arms[arm]}"]'
-        comparison = ">" if turn > 0 else "<"
-        if not row.strict:
-            comparison += "="
-        return f"{text.removeprefix(' + ')} {comparison} {turn * row.bound + 0.0:.10g}"
+        return meets._unless(TermLabel("unseat", arm, arm, self.measures.names[metric], limit.baseline))
 
 
 class Means:
@@ -110,4 +90,4 @@ class Means:
 
     def satisfy(self, claim: Claim) -> bool:
         """Whether a claim holds at these means."""
-        return claim.is_true(lambda inequality: self._scope.row_of(inequality).holds(self._oriented))
+        return claim._is_true(lambda inequality: self._scope.row_of(inequality).holds(self._oriented))

@@ -7,13 +7,12 @@ from typing import Any, cast
 import numpy as np
 
 from .._checks import Floats
-from .._claims import Doubt
+from .._claims import TermLabel
 from .._design import Design
 from .._measures import Measures
 from .._terms.interface import NO_ARM, has_term, load_term, new_polyhedron
 from .._terms.rows import rows_of
 from .._terms.star import LEFT_OUT, StarTerms, best_and_correct, new_star, unseated_metric
-from .arms import might
 from .base import Question
 from .best import Best, best_arm_tests
 from .inquiry import Answers, Inquiry, Selected
@@ -77,20 +76,17 @@ class StarInquiry(Inquiry):
         star, layout = self.star.led_by(np.array([answer])), self.design.layout
         term = new_polyhedron(star)
         load_term(star, layout, np.broadcast_to(0.0, (1, star.arms, layout.metrics)), 0, slot, term)
-        return ListedTerm(rows_of(term, layout), self._doubt(answer, task, slot), slot)
+        return ListedTerm(rows_of(term, layout), self.label_at(answer, task, slot), slot)
 
     def terms(self, answers: Answers, every_mean: bool = False) -> StarTerms:
         return self.star.led_by(answers)
 
-    def _doubt(self, answer: int, task: int, slot: int) -> Doubt:
+    def label_at(self, answer: int, task: int, slot: int) -> TermLabel:
+        """Without listing the term's rows."""
         arms, metric = self.design.arms, unseated_metric(self.star, slot)
         if metric > 0:
-            leader, name = arms[answer], self.measures.names[metric]
-            return Doubt(f'"{leader}" might break the limit on {name}', "unseat", leader, leader, name)
-        if answer == NO_ARM:
-            return Doubt(f'"{arms[slot]}" might be feasible', "promote", arms[slot])
-        text = might(arms[slot], f'beat "{arms[answer]}"', self.measures)
-        return Doubt(text, "promote", arms[slot], arms[answer])
+            return TermLabel("unseat", arms[answer], arms[answer], self.measures.names[metric])
+        return TermLabel("promote", arms[slot], None if answer == NO_ARM else arms[answer])
 
     def selected(self, answers: Answers) -> Selected:
         return tuple(map(self.own_answer, answers.tolist()))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _checks as checks
-from .._claims import Claim, Doubt, Inequality
+from .._claims import Claim, Inequality, TermLabel
 from .._terms.rows import Row, Rows
 from .scope import Scope
 
@@ -38,10 +38,10 @@ class Term:
 
 
 class ListedTerm(NamedTuple):
-    """A term's rows, with the question's words for it, if it has any."""
+    """A term's rows, with the question's label for it, if it has one."""
 
     rows: Rows
-    doubt: Doubt | None
+    label: TermLabel | None
     slot: int  # Its place among its task's terms in compiled code.
 
 
@@ -99,14 +99,14 @@ def is_empty(rows: Rows) -> bool:
 def terms_of(claim: Claim, scope: Scope) -> list[ListedTerm]:
     """The distinct, non-empty terms in which a claim is false."""
     negation = ~claim
-    checks.within_limit("terms", negation.way_count())
+    checks.within_limit("terms", negation._way_count())
     known_rows: dict[Inequality, Row] = {}
     terms: dict[frozenset[Row], ListedTerm] = {}
-    for inequalities, doubt in negation.ways():
+    for inequalities, label in negation._ways():
         for inequality in inequalities:
             if inequality not in known_rows:
                 known_rows[inequality] = scope.row_of(inequality)
         rows = _tightest(known_rows[inequality] for inequality in inequalities)
         if rows is not None and not is_empty(rows):
-            terms.setdefault(frozenset(rows), ListedTerm(rows, doubt, len(terms)))
+            terms.setdefault(frozenset(rows), ListedTerm(rows, label, len(terms)))
     return list(terms.values())

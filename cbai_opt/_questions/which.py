@@ -39,15 +39,15 @@ class Which(Question):
             name: checked_claim(claim, f"The claim of {name!r}")
             for name, claim in zip(names, claims.values(), strict=True)
         }
-        checks.within_limit("terms", sum((~claim).way_count() for claim in self.claims.values()))
-        inequalities = [inequality for claim in self.claims.values() for inequality in claim.inequalities()]
+        checks.within_limit("terms", sum((~claim)._way_count() for claim in self.claims.values()))
+        inequalities = [inequality for claim in self.claims.values() for inequality in claim._inequalities()]
         self.metrics = list({cast(Metric, metric): None for each in inequalities for metric, _ in each.weights})
 
     def _check(self, scope: Scope) -> None:
         if scope.measures.limits:
             raise InputError('Which takes no guardrails. State each in a claim, as in claim & (cost["A"] <= 0.5).')
         for claim in self.claims.values():
-            for inequality in claim.inequalities():
+            for inequality in claim._inequalities():
                 scope.row_of(inequality)
 
     def answers(self, means: Means) -> Iterable[str]:

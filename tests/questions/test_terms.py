@@ -59,10 +59,10 @@ def every_answer(find, control):
     return [answer for size in range(most + 1) for answer in arrange(arms, size)]
 
 
-def preference(doubt, y):
+def preference(label, y):
     """The term that the proof fixes comes first: a broken limit, or else the best challenger over the worst leader."""
-    leader = y[ARMS.index(doubt.leader)] if doubt.leader else -np.inf
-    return doubt.kind != "unseat", -y[ARMS.index(doubt.arm)], doubt.arm, leader
+    leader = y[ARMS.index(label.leader)] if label.leader else -np.inf
+    return label.kind != "unseat", -y[ARMS.index(label.arm)], label.arm, leader
 
 
 @pytest.mark.parametrize("control", [False, True])
@@ -83,7 +83,7 @@ def test_terms_cover_the_wrong_answers_within_the_count(find, tolerance, control
             true_terms = [term for term in inquiry.listed_terms(own, 0) if all(row.holds(means) for row in term.rows)]
             assert correct or true_terms
             if not correct:
-                fixed = min(true_terms, key=lambda term: preference(term.doubt, means[:, 0])).rows
+                fixed = min(true_terms, key=lambda term: preference(term.label, means[:, 0])).rows
                 rows_paid |= set(fixed)
                 if len(fixed) > 1:
                     means_paid.add(frozenset(entry[:2] for row in fixed for entry in row.entries))
@@ -101,4 +101,4 @@ def test_the_staircase_is_not_trusted_out_of_order():
     instance = cb.Instance(cb.Pareto(cb.Maximize(y), cb.Maximize(z)))
     truth = np.array([[0, 0.9], [0.9, 0], [0.1, 0.1]])
     terms = instance._problem.inquiry.listed_terms(instance._problem.answers[0], 0)
-    assert "swap" in {term.doubt.kind for term in terms if all(row.holds(truth) for row in term.rows)}
+    assert "swap" in {term.label.kind for term in terms if all(row.holds(truth) for row in term.rows)}

@@ -118,7 +118,7 @@ def _poisson_cost(entries: Entries, means: Floats, signs: Floats) -> Built:
     """mean (rel_entr(n, n - s) - s), with s in raw units."""
     tilts = cp.multiply(signs / entries.scale, entries.adjoint)
     logs, cones = scaled_log(entries.x, -tilts)
-    weights = means * entries.scale / entries.values
+    weights = means * entries.scale / entries.glr
     return sum_by(entries.owners, entries.terms, cp.multiply(-weights, logs + tilts)), cones
 
 

@@ -18,6 +18,7 @@ from ..._layout import cell_at
 from ..._problem import Problem
 from ..._questions.inquiry import Selected
 from ..._questions.terms import Term
+from ..._report.terms import describe_slot
 from ..._terms.interface import has_term, load_term, new_polyhedron
 from .interface import RuleHost
 
@@ -40,7 +41,7 @@ def _described_terms(problem: Problem, held: tuple[Any, ...]) -> dict[tuple[int,
         if has_term(terms, layout, task, slot):
             load_term(terms, layout, any_means, task, slot, loaded)
             cells = dict.fromkeys(cell_at(layout, loaded.spots[: loaded.shape[1]]).tolist())
-            described[task, slot] = problem.inquiry.label(answers, task, slot), tuple(cells)
+            described[task, slot] = describe_slot(problem, answers, task, slot), tuple(cells)
     return described
 
 
