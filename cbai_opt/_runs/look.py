@@ -13,6 +13,7 @@ from .._report import holdups
 from .._report.arms import explain_tie
 from .._report.slips import slips
 from .._report.status import bottleneck_in_words
+from .._report.terms import describe_term
 from .._stopping.data.interface import Caveats, Data
 from .._stopping.judge import Ruling, judge
 from .._stopping.sample_ratio import mismatch
@@ -64,7 +65,7 @@ class Look:
         if self.ruling.weakest is None:
             return None
         task, term = self.ruling.weakest
-        return self.problem.inquiry.label_listed(term, task)
+        return describe_term(self.problem, term, task)
 
     @cached_property
     def reasons(self) -> list[str]:

@@ -16,12 +16,12 @@ from .levels import row_level
 def _shown(claims: Mapping[str, Claim], scope: Scope, data: Data, task: int, level: float) -> set[str]:
     """The arms whose claim follows from the inequalities that are shown. One is shown if its opposite is refuted."""
     means = data.means[task]
-    parts: list[Inequality] = [inequality for claim in claims.values() for inequality in claim.inequalities()]
-    opposites = {part: scope.row_of(next((~part).inequalities())) for part in parts}
+    parts: list[Inequality] = [inequality for claim in claims.values() for inequality in claim._inequalities()]
+    opposites = {part: scope.row_of(next((~part)._inequalities())) for part in parts}
     rows = [row for row in dict.fromkeys(opposites.values()) if row.gap(means) > 0]
     findings = data.log_wealth(task, rows)
     refuted = {row for row, finding in zip(rows, findings, strict=True) if finding.evidence > level}
-    return {arm for arm, claim in claims.items() if claim.is_true(lambda part: opposites[part] in refuted)}
+    return {arm for arm, claim in claims.items() if claim._is_true(lambda part: opposites[part] in refuted)}
 
 
 def _not_ruled_out(question: ArmsQuestion, data: Data, task: int, level: float) -> set[str]:

@@ -10,7 +10,7 @@ from .judge import Ruling
 def _why_it_is_out(problem: Problem, task: int, arm: str, term: TestedTerm) -> str:
     """By the strongest of its term's rows. A limit goes first among equals."""
     question = problem.inquiry.question_in(task)
-    limits = set(map(question._scope.row_of, question.feasible(arm).inequalities()))
+    limits = set(map(question._scope.row_of, question.feasible(arm)._inequalities()))
     pairs = zip(term.findings, term.listed.rows, strict=True)
     _, is_limit, row = max((finding.evidence, row in limits or len(row.entries) == 1, row) for finding, row in pairs)
     return put_out_by(problem, arm, row, is_limit)
@@ -23,9 +23,9 @@ def standings_of(problem: Problem, ruling: Ruling, task: int, stops: bool) -> tu
     words = dict.fromkeys(problem.arms, NEEDED if has_no_answer else NOT_NEEDED)
     # An arm's weakest term fell last, so it is written last.
     for term in sorted(ruling.terms[task], key=lambda term: -term.evidence):
-        doubt = term.listed.doubt
-        if doubt is not None and doubt.kind in ("promote", "join") and term.findings:
-            words[str(doubt.arm)] = _why_it_is_out(problem, task, str(doubt.arm), term)
+        label = term.listed.label
+        if label is not None and label.kind in ("promote", "join") and term.findings:
+            words[str(label.arm)] = _why_it_is_out(problem, task, str(label.arm), term)
     words |= {problem.arms[arm]: NEEDED for term in standing for row in term.listed.rows for arm, _, _ in row.entries}
     if isinstance(problem.question, ArmsQuestion):
         words |= dict.fromkeys(problem.inquiry.selected(ruling.answers)[task], SELECTED if stops else LEADING)

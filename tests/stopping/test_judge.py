@@ -47,7 +47,7 @@ def test_the_weakest_term_meets_the_level_of_all_rows(second, passes):
     assert ruling.evidence == pytest.approx(100 * (1 - second))
     assert ruling.threshold == pytest.approx(math.log(3 / 0.05))
     assert ruling.passed == passes == (not ruling.standing(0))
-    assert passes or (ruling.weakest[1].doubt.kind, ruling.weakest[1].doubt.arm) == ("promote", "b")
+    assert passes or (ruling.weakest[1].label.kind, ruling.weakest[1].label.arm) == ("promote", "b")
 
 
 def test_a_set_is_ruled_on_too():
