@@ -7,9 +7,10 @@ import numpy as np
 from ._checks import Flags, Floats
 from ._errors import InputError
 from ._explore.hardness import follows_theorem_1, hardness
-from ._instance import Instance, checked_instance, problem_of
+from ._instance import Instance, problem_of
 from ._models.alternatives import alternatives_at, glr_at
 from ._models.interface import Kernel
+from ._problem import Problem
 from ._report.arms import standing
 from ._sampling.rules.risk import deciding_metric
 from ._terms.interface import NO_ARM
@@ -20,9 +21,9 @@ _HALVINGS = 56
 _WIDEST = 1e20
 
 
-def _require(holds: bool, instance: Instance, formula: str, needs: str) -> None:
-    instance._problem.require_star(formula)
-    if not holds or instance.sample_cost is not None or instance._problem.measures.is_tolerant:
+def _require(holds: bool, problem: Problem, formula: str, needs: str) -> None:
+    problem.require_star(formula)
+    if not holds or problem.design.sample_cost is not None or problem.measures.is_tolerant:
         raise InputError(f"{formula} is for {needs}, with no costs or tolerances. Give such an instance.")
 
 
@@ -76,13 +77,12 @@ def nested_bisection(instance: Instance) -> Floats:
         >>> cb.subjects.nested_bisection(instance).round(3).ravel().tolist()
         [0.469, 0.464, 0.067]
     """
-    model = problem_of(instance).model
-    _require(
-        model.pairwise and model.layout.width == 1, instance, "Nested bisection", "unrelated arms, sampled per arm"
-    )
-    kernel, leaders, arms = model.kernel(), instance._problem.answers, model.shape[1]
-    star: Any = instance._problem.terms_of(leaders)
-    at_one = glr_at(kernel, instance._problem.design.open_cells.astype(float), star)
+    problem = problem_of(instance)
+    model = problem.model
+    _require(model.pairwise and model.layout.width == 1, problem, "Nested bisection", "unrelated arms, sampled per arm")
+    kernel, leaders, arms = model.kernel(), problem.answers, model.shape[1]
+    star: Any = problem.terms_of(leaders)
+    at_one = glr_at(kernel, problem.design.open_cells.astype(float), star)
     counts = 1 / at_one[:, :arms]  # Right as it is for a task with no feasible arm.
     for task in np.flatnonzero(leaders != NO_ARM).tolist():
         counts[task] = _bisect(
@@ -105,14 +105,13 @@ def either_or(instance: Instance) -> Floats:
         >>> cb.subjects.either_or(instance).round(3).ravel().tolist()
         [0.469, 0.464, 0.067]
     """
-    _require(
-        follows_theorem_1(checked_instance(instance)), instance, "Theorem 2", "independent metrics, sampled per metric"
-    )
-    model, leaders = instance._problem.model, instance._problem.answers
-    star: Any = instance._problem.terms_of(leaders)
+    problem = problem_of(instance)
+    _require(follows_theorem_1(problem), problem, "Theorem 2", "independent metrics, sampled per metric")
+    model, leaders = problem.model, problem.answers
+    star: Any = problem.terms_of(leaders)
     kernel: Any = model.kernel()
     arms, counts = model.shape[1], np.zeros(model.shape)
-    open_slots = glr_at(kernel, instance._problem.design.open_cells.astype(float), star) < np.inf
+    open_slots = glr_at(kernel, problem.design.open_cells.astype(float), star) < np.inf
 
     def counts_if(task: int, racing: Flags) -> Floats:
         result = np.zeros(model.shape[1:])
@@ -125,7 +124,7 @@ def either_or(instance: Instance) -> Floats:
         return result
 
     for task in range(len(leaders)):
-        standings = np.array([standing(instance._problem, model.means, leaders, task, arm) for arm in range(arms)])
+        standings = np.array([standing(problem, model.means, leaders, task, arm) for arm in range(arms)])
         racing = (standings == "worse") & open_slots[task, :arms]
         counts[task] = counts_if(task, racing)
         improved = True
@@ -152,8 +151,7 @@ def approximate_weights(instance: Instance) -> Floats:
         >>> cb.subjects.approximate_weights(instance).round(3).ravel().tolist()
         [0.444, 0.444, 0.111]
     """
-    _require(
-        follows_theorem_1(checked_instance(instance)), instance, "Lemma 3", "independent metrics, sampled per metric"
-    )
+    problem = problem_of(instance)
+    _require(follows_theorem_1(problem), problem, "Lemma 3", "independent metrics, sampled per metric")
     summands = np.asarray(hardness(instance)._difficulties)
     return (summands / summands.sum()).reshape(instance.weights_shape)

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .._checks import Floats, Integers
-from .._instance import Instance
 from .._layout import spot_of
 from .._models.alternatives import alternatives_at
+from .._problem import Problem
 from .._report.arms import standing
 from .._solvers.solution import Solution
 from .._terms.interface import load_term, new_polyhedron
@@ -42,8 +42,8 @@ def _in_plane(values: Floats, across: int, default: Floats | float) -> Floats:
     return points
 
 
-def _axis_label(instance: Instance, metric: int) -> str:
-    measures = instance._problem.measures
+def _axis_label(problem: Problem, metric: int) -> str:
+    measures = problem.measures
     uses = [measures.statement(own, role) for own, role in measures.uses if own == metric]
     return literal(", ".join(uses) or measures.label(metric))
 
@@ -52,13 +52,13 @@ def _arrowed_slots(solution: Solution, task: int) -> Integers:
     """The terms that account for most of H*. A star has few enough to show those that do not bind, too."""
     shares = solution._plan.multipliers[:, task].sum(axis=0)
     slots = np.flatnonzero(solution._equal_split_glr[task] < np.inf)
-    if not solution.instance._problem.is_star:
+    if not solution._problem.is_star:
         slots = slots[shares[slots] > 1e-6 * shares.max()]
     return slots[np.argsort(-shares[slots], kind="stable")[:_MOST_ARROWED_TERMS]]
 
 
 def _draw_arrows(solution: Solution, ax: Axes, task: int, across: int, points: Floats) -> None:
-    model, terms, slots = solution.instance._problem.model, solution._terms, _arrowed_slots(solution, task)
+    model, terms, slots = solution._problem.model, solution._terms, _arrowed_slots(solution, task)
     table = alternatives_at(model.kernel(), solution._plan.counts, terms, np.full(len(slots), task), slots)
     term, first_spot = new_polyhedron(terms), spot_of(model.layout, task, 0, 0)
     style = {"arrowstyle": "->", "color": "0.45", "shrinkA": 0, "shrinkB": 0}
@@ -74,15 +74,15 @@ def _draw_arrows(solution: Solution, ax: Axes, task: int, across: int, points: F
     ax.plot([], [], color="0.45", linewidth=1, label="to a closest alternative")
 
 
-def _draw_limits(instance: Instance, ax: Axes, means: Floats, across: int) -> None:
+def _draw_limits(problem: Problem, ax: Axes, means: Floats, across: int) -> None:
     """`means` is one task's, as they were given."""
     label: str | None = "limit"
-    for metric, limit in instance._problem.measures.limits:
+    for metric, limit in problem.measures.limits:
         if metric not in (0, across):
             continue
         level = limit.bound
         if limit.baseline is not None:
-            level += limit.times * means[instance.arms.index(limit.baseline), metric]
+            level += limit.times * means[problem.arms.index(limit.baseline), metric]
         draw_line = ax.axhline if metric == 0 else ax.axvline
         draw_line(level, color="black", linestyle="--", linewidth=1, label=label)
         label = None
@@ -90,12 +90,10 @@ def _draw_limits(instance: Instance, ax: Axes, means: Floats, across: int) -> No
 
 def draw_arms(solution: Solution, ax: Axes, task: int, across: int) -> None:
     """The first metric is drawn upwards, and the metric `across` to the right, unless that is the first too."""
-    instance, model = solution.instance, solution.instance._problem.model
-    arms, means = np.flatnonzero(instance.available[task]), model.means[task] * model.measures.signs
+    problem, model = solution._problem, solution._problem.model
+    arms, means = np.flatnonzero(problem.available[task]), model.means[task] * model.measures.signs
     points = _in_plane(means, across, np.arange(1.0, len(means) + 1))
-    standings = np.array(
-        [standing(instance._problem, model.means, solution._reported, task, arm) for arm in arms.tolist()]
-    )
+    standings = np.array([standing(problem, model.means, solution._reported, task, arm) for arm in arms.tolist()])
     for word, (marker, colour, size) in _MARKS.items():
         if (standings == word).any():
             label = "worse and infeasible" if word == "both" else word or "arm"
@@ -103,17 +101,17 @@ def draw_arms(solution: Solution, ax: Axes, task: int, across: int) -> None:
             ax.scatter(x, y, s=size, color=COLOURS[colour], marker=marker, label=label, zorder=3)
     shares = solution.weights[task].reshape(len(points), -1).sum(axis=1)
     for arm in arms[np.argsort(-shares[arms])[:MOST_NAMES]]:
-        name = literal(instance.arms[arm])
+        name = literal(problem.arms[arm])
         ax.annotate(name, points[arm], xytext=(6, 6), textcoords="offset points", fontsize="small")
-    if solution.cause is None and instance._problem.items is None:  # The arrows are for independent arms.
+    if solution.cause is None and problem.items is None:  # The arrows are for independent arms.
         _draw_arrows(solution, ax, task, across, points)
-    _draw_limits(instance, ax, means, across)
+    _draw_limits(problem, ax, means, across)
 
     if across == 0:
         ax.set_xticks([])
     ax.margins(0.15)
-    ax.set(xlabel=_axis_label(instance, across) if across else "arm", ylabel=_axis_label(instance, 0))
+    ax.set(xlabel=_axis_label(problem, across) if across else "arm", ylabel=_axis_label(problem, 0))
     ax.set_title(literal(f"H* = {solution.characteristic_time:,.5g}"))
-    if len(instance.tasks) > 1:
-        ax.set_title(ax.get_title() + literal(f", task {instance.tasks[task]} shown"))
+    if len(problem.tasks) > 1:
+        ax.set_title(ax.get_title() + literal(f", task {problem.tasks[task]} shown"))
     ax.legend(frameon=False, fontsize="small", loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=3)

@@ -5,7 +5,7 @@ from typing import Any
 
 from .. import _checks as checks
 from .._errors import InputError, one_of
-from .._instance import Instance, checked_instance
+from .._instance import Instance, problem_of
 from .._parallel import progress_bar
 from .._runs.simulate import simulate
 from .._sampling.rules.catalogue import recipe_of
@@ -82,15 +82,13 @@ def compare(
         >>> [(row["rule"], row["delta"], row["error_rate"]) for row in table.to_dicts()]
         [('lucb', 0.1, 0.0), ('uniform', 0.1, 0.0)]
     """
-    instance, entries = checked_instance(instance), _entries(rules, beta)
+    problem, entries = problem_of(instance), _entries(rules, beta)
     levels = [checks.probability(delta, f"deltas[{index}]") for index, delta in enumerate(_as_list(deltas, "deltas"))]
     runs = checks.whole_number(runs, "runs", at_least=1)
     checks.within_limit("runs", runs * len(entries) * len(levels))
     for _, options in entries:  # A refusal must not come after a long wait.
         if "assume" not in options:
-            checked_strategy(
-                instance._problem, test=checked_test(instance._problem, threshold, min(*levels, 0.5)), **options
-            )
+            checked_strategy(problem, test=checked_test(problem, threshold, min(*levels, 0.5)), **options)
 
     shared: dict[str, Any] = {"threshold": threshold, "runs": runs, "seed": seed, "n_jobs": n_jobs}
     shared |= {"max_samples": max_samples, "initial_samples": initial_samples, "common_numbers": True}
@@ -98,4 +96,4 @@ def compare(
     with progress_bar("Comparing", runs * len(entries) * len(levels)):
         for _, options in entries:
             simulations.append(tuple(simulate(instance, delta=delta, **shared, **options) for delta in levels))
-    return Comparison(instance, tuple(name for name, _ in entries), tuple(levels), tuple(simulations))
+    return Comparison(instance, tuple(name for name, _ in entries), tuple(levels), tuple(simulations), problem)

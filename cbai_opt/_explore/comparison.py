@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from .._display import Result, Table, plain
 from .._instance import Instance
-from .._report import latex
-from .._report.arms import description, heading
+from .._problem import Problem
+from .._report.arms import description
+from .._report.bound import bound_kind
+from .._report.rule_comparison import RuleRuns, comparison_in_latex, comparison_report
 from .._runs.simulation import Simulation
-from .._solvers.bound import bound_kind
+from .comparison_plots import draw_comparison
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,29 +24,29 @@ _ROW_KEYS = (
 )
 
 
-def _rounded(value: float) -> str:
-    return f"{value:,.1f}" if value < 1_000 else f"{value:,.0f}"
-
-
-def _mean_with_error(simulation: Simulation, at_least: str, plus_minus: str) -> str:
-    """An undecided run counts with its cap, so the true mean is higher."""
-    text = _rounded(simulation.mean_stopping_time)
-    if simulation.undecided:
-        text = at_least + text
-    if not math.isnan(simulation.standard_error):
-        decimals = 1 if simulation.mean_stopping_time < 1_000 else 0
-        text += f"{plus_minus}{simulation.standard_error:,.{decimals}f}"
-    return text
-
-
 @dataclass(frozen=True, repr=False, eq=False)
 class Comparison(Result):
-    """The runs of several rules at several deltas. `simulations[i][j]` is that of `rules[i]` at `deltas[j]`."""
+    """The runs of several rules at several deltas.
+
+    Attributes:
+        instance: The instance that was simulated.
+        rules: The rules' names.
+        deltas: The chances of a wrong answer that were allowed.
+        simulations: `simulations[i][j]` is that of `rules[i]` at `deltas[j]`.
+
+    Examples:
+        >>> import cbai_opt as cb
+        >>> instance = cb.Instance(cb.Maximize(cb.Gaussian([2, 0])))
+        >>> table = cb.compare(instance, ["auto", "uniform"], [0.1], runs=2)
+        >>> table.rules, table.simulations[1][0].rule
+        (('auto', 'uniform'), 'uniform')
+    """
 
     instance: Instance
     rules: tuple[str, ...]
     deltas: tuple[float, ...]
     simulations: tuple[tuple[Simulation, ...], ...]
+    _problem: Problem
 
     @property
     def lower_bounds(self) -> tuple[float, ...]:
@@ -57,71 +58,66 @@ class Comparison(Result):
             for simulation in by_delta:
                 yield rule, simulation
 
-    @property
-    def _bound_title(self) -> str:
-        return bound_kind(self.instance).name + ("" if self.instance.sample_cost is None else " on the cost")
-
-    @property
-    def _method(self) -> str:
-        """How the runs were made, and what a stop is worth."""
-        first = self.simulations[0][0]
-        guarantees = " or ".join(dict.fromkeys(simulation.guarantee for _, simulation in self._cells()))
-        return f"{first.runs:,} runs each, on common random numbers. Guarantee of the stop: {guarantees}."
+    def _summaries(self) -> RuleRuns:
+        pairs = zip(self.rules, self.simulations, strict=True)
+        return [(rule, [simulation._summary() for simulation in by_delta]) for rule, by_delta in pairs]
 
     def to_dicts(self) -> list[dict[str, Any]]:
-        """A row for each rule and delta. An undecided run counts with `max_samples`, and is not an error."""
+        """A row for each rule and delta. An undecided run counts with `max_samples`, and is not an error.
+
+        Examples:
+            >>> import cbai_opt as cb
+            >>> instance = cb.Instance(cb.Maximize(cb.Gaussian([2, 0])))
+            >>> table = cb.compare(instance, ["auto", "uniform"], [0.1], runs=2)
+            >>> [row["rule"] for row in table.to_dicts()]
+            ['auto', 'uniform']
+        """
         return [
             plain({"rule": rule} | {key: getattr(simulation, key) for key in _ROW_KEYS})
             for rule, simulation in self._cells()
         ]
 
     def to_dict(self) -> dict[str, Any]:
+        """The content as plain lists and dicts, fit for strict JSON.
+
+        Examples:
+            >>> import cbai_opt as cb
+            >>> instance = cb.Instance(cb.Maximize(cb.Gaussian([2, 0])))
+            >>> table = cb.compare(instance, ["auto", "uniform"], [0.1], runs=2)
+            >>> table.to_dict()["lower_bound_kind"]
+            'lower bound'
+        """
         threshold = self.simulations[0][0].threshold
-        content = {"rows": self.to_dicts(), "threshold": threshold, "lower_bound_kind": bound_kind(self.instance).name}
-        return plain(content | description(self.instance._problem))
+        content = {"rows": self.to_dicts(), "threshold": threshold, "lower_bound_kind": bound_kind(self._problem).name}
+        return plain(content | description(self._problem))
 
     def to_latex(self) -> str:
-        """A `tabular` that needs no package: a row for each rule, and its samples and errors at each delta."""
-        titles = [rf"\multicolumn{{2}}{{c}}{{$\delta = {latex.number(delta)}$}}" for delta in self.deltas]
-        header = [["", *titles], ["Rule", *["Samples", "Errors"] * len(self.deltas)]]
-        body = []
-        for rule, by_delta in zip(self.rules, self.simulations, strict=True):
-            row = [latex.text(rule)]
-            for simulation in by_delta:
-                samples = _mean_with_error(simulation, r"$\geq$ ", r" $\pm$ ")
-                if simulation.undecided:
-                    samples += f" ({simulation.undecided:,} undecided)"
-                row += [samples, latex.text(f"{simulation.error_rate:.1%}")]
-            body.append(row)
-        bounds = [self._bound_title.capitalize()]
-        for bound in self.lower_bounds:
-            bounds += [_rounded(bound) if bound < math.inf else r"$\infty$", ""]
-        notes = (f"Mean and standard error over {self._method}", *bound_kind(self.instance).caveats)
-        comment = "".join(f"% {note}\n" for note in notes)
-        return comment + latex.tabular("l" + "rr" * len(self.deltas), [header, body, [bounds]])
+        """A `tabular` that needs no package: a row for each rule, and its samples and errors at each delta.
+
+        Examples:
+            >>> import cbai_opt as cb
+            >>> instance = cb.Instance(cb.Maximize(cb.Gaussian([2, 0])))
+            >>> table = cb.compare(instance, ["auto", "uniform"], [0.1], runs=2)
+            >>> "tabular" in table.to_latex()
+            True
+        """
+        return comparison_in_latex(self._problem, self._summaries())
 
     def plot(self, kind: str = "times", ax: Axes | None = None, delta: float | None = None) -> Axes:
-        """Boxes of the stopping times at one `delta`, by default the first. Or, with kind "delta", their means."""
-        from .comparison_plots import draw_comparison
+        """Draw the stopping times.
 
-        return draw_comparison(self, kind, ax, delta)
+        Args:
+            kind: "times" for boxes at one delta, or "delta" for the means at every delta.
+            ax: The axes to draw on; by default new ones.
+            delta: For "times", the delta; by default the first.
+
+        Examples:
+            >>> import cbai_opt as cb
+            >>> instance = cb.Instance(cb.Maximize(cb.Gaussian([2, 0])))
+            >>> table = cb.compare(instance, ["auto", "uniform"], [0.1], runs=2)
+            >>> table.plot().figure.savefig("times.png")
+        """
+        return draw_comparison(self._problem, self._summaries(), kind, ax, delta)
 
     def _blocks(self) -> Iterator[str | Table]:
-        has_undecided = any(simulation.undecided for _, simulation in self._cells())
-        rows = []
-        for rule, each in self._cells():
-            row = {"rule": rule, "delta": f"{each.delta:g}", "mean samples": _mean_with_error(each, ">= ", " +/- ")}
-            row |= {"errors": f"{each.error_rate:.1%}", "undecided": f"{each.undecided:,}"}
-            if has_undecided:
-                row["wrong leaders"] = f"{each.wrong_leaders:.1%}" if each.undecided else ""
-            row[self._bound_title] = _rounded(each.lower_bound)
-            if self.instance.sample_cost is not None:
-                row["mean cost"] = _rounded(each.mean_cost)
-            rows.append(row)
-        yield Table(list(rows[0]), [list(row.values()) for row in rows], keys=2)
-        yield from bound_kind(self.instance).caveats
-        yield from heading(self.instance._problem)
-        yield f"Means and standard errors over {self._method}"
-        if has_undecided:
-            yield "An undecided run counts with the cap, so a mean marked >= is too low. Raise the cap."
-            yield "Wrong leaders are the share of the undecided runs that led with a wrong answer at the cap."
+        return comparison_report(self._problem, self._summaries())

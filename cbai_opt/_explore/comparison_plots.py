@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .._errors import InputError, one_of
-from .._solvers.bound import bound_kind
-from .comparison import Comparison
+from .._problem import Problem
+from .._report.bound import bound_kind
+from .._report.rule_comparison import RuleRuns
 from .drawing import COLOURS, axes_for, literal, styles
 
 if TYPE_CHECKING:
@@ -18,19 +19,19 @@ if TYPE_CHECKING:
 _MOST_UPRIGHT_NAMES = 5
 
 
-def _has_bound(comparison: Comparison) -> bool:
+def _has_bound(problem: Problem, bounds: list[float]) -> bool:
     """Whether the lower bound can be drawn among numbers of samples."""
-    return comparison.instance.sample_cost is None and max(comparison.lower_bounds) < math.inf
+    return problem.design.sample_cost is None and max(bounds) < math.inf
 
 
-def _draw_boxes(comparison: Comparison, column: int, ax: Axes) -> None:
-    simulations = [by_delta[column] for by_delta in comparison.simulations]
+def _draw_boxes(problem: Problem, rules: RuleRuns, column: int, ax: Axes) -> None:
+    bounds, shown = [runs.lower_bound for runs in rules[0][1]], [by_delta[column] for _, by_delta in rules]
     labels = [
-        literal(rule) + (f"\n({simulation.undecided:,} undecided)" if simulation.undecided else "")
-        for rule, simulation in zip(comparison.rules, simulations, strict=True)
+        literal(rule) + (f"\n({runs.undecided:,} undecided)" if runs.undecided else "")
+        for (rule, _), runs in zip(rules, shown, strict=True)
     ]
     ax.boxplot(
-        [simulation.stopping_times for simulation in simulations],
+        [runs.stopping_times for runs in shown],
         tick_labels=labels,
         showmeans=True,
         medianprops={"color": COLOURS[0]},
@@ -39,40 +40,42 @@ def _draw_boxes(comparison: Comparison, column: int, ax: Axes) -> None:
     )
     if len(labels) > _MOST_UPRIGHT_NAMES:
         ax.tick_params(axis="x", labelrotation=30)
-    if _has_bound(comparison):
-        label = bound_kind(comparison.instance).legend
-        ax.axhline(comparison.lower_bounds[column], color="0.45", linestyle=":", label=label)
+    if _has_bound(problem, bounds):
+        label = bound_kind(problem).legend
+        ax.axhline(bounds[column], color="0.45", linestyle=":", label=label)
         ax.legend(frameon=False, fontsize="small")
-    ax.set_ylabel(f"samples to stop at δ = {comparison.deltas[column]:g} (triangles: means)")
+    ax.set_ylabel(f"samples to stop at δ = {shown[0].delta:g} (triangles: means)")
     ax.set_ylim(bottom=0)
 
 
-def _draw_means(comparison: Comparison, ax: Axes) -> None:
-    order = np.argsort(comparison.deltas)[::-1]
-    levels = -np.log(comparison.deltas)[order]
+def _draw_means(problem: Problem, rules: RuleRuns, ax: Axes) -> None:
+    deltas, bounds = [runs.delta for runs in rules[0][1]], [runs.lower_bound for runs in rules[0][1]]
+    order = np.argsort(deltas)[::-1]
+    levels = -np.log(deltas)[order]
     handles, labels = [], []
-    for rule, by_delta, style in zip(comparison.rules, comparison.simulations, styles(), strict=False):
+    for (rule, by_delta), style in zip(rules, styles(), strict=False):
         means = [by_delta[column].mean_stopping_time for column in order]
         errors = np.nan_to_num([by_delta[column].standard_error for column in order])
         labels.append(literal(rule) + (" (some undecided)" if any(each.undecided for each in by_delta) else ""))
         handles.append(ax.errorbar(levels, means, errors, marker="o", markersize=4, capsize=2, **style))
     lines = []
-    if _has_bound(comparison):
-        lines = ax.plot(levels, np.array(comparison.lower_bounds)[order], color="0.45", linestyle=":", marker="_")
-        labels.append(bound_kind(comparison.instance).legend)
+    if _has_bound(problem, bounds):
+        lines = ax.plot(levels, np.array(bounds)[order], color="0.45", linestyle=":", marker="_")
+        labels.append(bound_kind(problem).legend)
     ax.legend([*handles, *lines], labels, frameon=False, fontsize="small")
     ax.set(xlabel="ln(1 / δ)", ylabel="mean samples to stop, with standard error")
     ax.set_ylim(bottom=0)
 
 
-def draw_comparison(comparison: Comparison, kind: str, ax: Axes | None, delta: float | None = None) -> Axes:
+def draw_comparison(problem: Problem, rules: RuleRuns, kind: str, ax: Axes | None, delta: float | None = None) -> Axes:
     """Of kind "times", at one delta, or of kind "delta"."""
     kind = one_of(kind, ("times", "delta"), "kind")
-    if delta is not None and delta not in comparison.deltas:
-        raise InputError(f"delta is {delta!r:.60}, which was not simulated. Give one of {comparison.deltas}.")
+    deltas = tuple(runs.delta for runs in rules[0][1])
+    if delta is not None and delta not in deltas:
+        raise InputError(f"delta is {delta!r:.60}, which was not simulated. Give one of {deltas}.")
     ax = axes_for(ax)
     if kind == "times":
-        _draw_boxes(comparison, 0 if delta is None else comparison.deltas.index(delta), ax)
+        _draw_boxes(problem, rules, 0 if delta is None else deltas.index(delta), ax)
     else:
-        _draw_means(comparison, ax)
+        _draw_means(problem, rules, ax)
     return ax

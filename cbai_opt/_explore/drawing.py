@@ -12,7 +12,7 @@ import numpy as np
 from .._checks import Floats
 from .._display import printable
 from .._errors import InputError, import_extra, one_of
-from .._instance import Instance
+from .._problem import Problem
 from .._report.arms import cell_labels
 
 if TYPE_CHECKING:
@@ -44,10 +44,10 @@ def styles() -> Any:
     return itertools.cycle({"color": colour, "linestyle": dash} for dash in ("-", "--", ":") for colour in COLOURS)
 
 
-def draw_shares(ax: Axes, along: Any, shares: Floats, instance: Instance, optimal: Floats | None = None) -> None:
+def draw_shares(ax: Axes, along: Any, shares: Floats, problem: Problem, optimal: Floats | None = None) -> None:
     """A curve for each cell that matters, from `shares` [point, ...], and a mark at its optimal share."""
     shares = shares.reshape(len(shares), -1)
-    labels = cell_labels(instance._problem)
+    labels = cell_labels(problem)
     peaks = np.nan_to_num(shares).max(axis=0) if optimal is None else optimal.ravel()
     curves = min(_MOST_CURVES, int((peaks > _LEAST_SHARE).sum()))
     shown = np.sort(np.argsort(-peaks, kind="stable")[:curves])
@@ -67,7 +67,7 @@ def draw_sweep(
     grids: dict[str, tuple[Any, ...]],
     times: Floats,
     weights: Floats | None,
-    first: Instance,
+    first: Problem,
     kind: str,
     ax: Axes | None,
 ) -> Axes:

@@ -11,7 +11,7 @@ from .._checks import Floats
 from .._errors import InputError, one_of
 from .._files.instances import from_dict
 from .._files.metrics import MODEL_NAMES
-from .._instance import Instance
+from .._instance import Instance, problem_of
 from .random_questions import FINDS, ask_at_random, extra_metrics
 
 NASTY = ("small-gaps", "extreme-scales", "no-feasible-arm", "split-arms")
@@ -272,7 +272,7 @@ def random_instances(
         if sampling is not None or (separable and flavour != "split-arms"):
             content["sampling"] = sampling or str(rng.choice(["per-metric", "per-arm"]))
         instance = from_dict({"model": model, **content, "objective": tables[0], "constraints": tables[1:]})
-        return instance if is_star else ask_at_random(rng, instance, find, control)
+        return instance if is_star else Instance._of(ask_at_random(rng, problem_of(instance), find, control))
 
     checks.within_limit("grid points", checks.whole_number(count, "count", at_least=1))
     return [draw(index) for index in range(int(count))]

@@ -9,11 +9,13 @@ import numpy as np
 
 from .. import _checks as checks
 from .._checks import Floats
-from .._display import Result, Table, figure, plain
+from .._display import Result, Table, plain
 from .._errors import InputError
 from .._instance import Instance, problem_of
 from .._layout import cell_of
-from .._report.arms import arm_table, description, heading, standing
+from .._problem import Problem
+from .._report import hardness as say
+from .._report.arms import description, heading, standing
 from .._sampling.rules.risk import deciding_metric, difficulty
 from .._solvers.solution import Solution
 from .._solvers.solve import solve
@@ -29,12 +31,23 @@ Sets = dict[str, tuple[tuple[str, ...], ...]]
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Hardness(Result):
-    """`sets[name][task]` is the arms in D1 (worse), D2 (infeasible) and D3 (both).
+    """What makes an instance hard. A sensitivity is a derivative of H*, or NaN where there is none.
 
-    For independent metrics sampled one at a time, D3 divides into M1 (sampled on the objective), M2 (on a
-    constraint) and "split" (on both), and `proposition_1` is that proposition's H. Otherwise it is None.
-    The sensitivities are derivatives of H*: in each mean [task, arm, metric], each constraint's limit, and
-    each quantile's level. They are NaN where there is no such derivative.
+    Attributes:
+        solution: The instance's solution.
+        sets: `sets[name][task]` is the arms in D1 (worse), D2 (infeasible) and D3 (both). For independent metrics
+            sampled one at a time, D3 divides into M1 (sampled on the objective), M2 (on a constraint) and "split"
+            (on both).
+        proposition_1: For such metrics, that proposition's H. Otherwise None.
+        mean_sensitivity: In each mean, [task, arm, metric].
+        limit_sensitivity: In each constraint's limit.
+        level_sensitivity: In each quantile's level.
+
+    Examples:
+        >>> import cbai_opt as cb
+        >>> found = cb.hardness(cb.example("risk-single-task"))
+        >>> found.sets["D2"], found.task_shares.round(6).tolist()
+        ((('3',),), [1.0])
     """
 
     solution: Solution
@@ -65,38 +78,38 @@ class Hardness(Result):
         return self.arm_shares.sum(axis=1)
 
     def _blocks(self) -> Iterator[str | Table]:
-        instance, shares = self.solution.instance, self.arm_shares
-
-        def extra(task: int, arm: int) -> list[Any]:
-            member = [name for name, by_task in self.sets.items() if instance.arms[arm] in by_task[task]]
-            return [", ".join(member), f"{shares[task, arm]:.2%}", *(self.mean_sensitivity[task, arm] + 0.0)]
-
-        yield from heading(instance._problem)
-        titles = ["sets", "share", *(f"dH*/d {name}" for name in instance.metrics)]
-        yield arm_table(instance._problem, instance._problem.model.means, instance._problem.answers, titles, extra)
-        yield f"Characteristic time H*: {self.characteristic_time:.8g}"
+        problem = self.solution._problem
+        yield from heading(problem)
+        yield say.hardness_table(problem, self.sets, self.arm_shares, self.mean_sensitivity)
+        yield say.time_sentence(self.characteristic_time)
         if self.proposition_1_range is not None:
-            low, high = map(figure, self.proposition_1_range)
-            yield f"Proposition 1: H = {figure(self.proposition_1)}, so for small gaps H* is {low} to {high}."
-        for name, slope in zip(instance.metrics[1:], self.limit_sensitivity, strict=True):
-            yield f"dH*/d(limit on {name}): {figure(slope)}"
+            yield say.proposition_1_sentence(self.proposition_1, *self.proposition_1_range)
+        yield from say.limit_sentences(problem, self.limit_sensitivity)
 
     def to_dict(self) -> dict[str, Any]:
+        """The content as plain lists and dicts, fit for strict JSON.
+
+        Examples:
+            >>> import cbai_opt as cb
+            >>> found = cb.hardness(cb.example("risk-single-task"))
+            >>> found.to_dict()["sets"]["D2"]
+            [['3']]
+        """
         keys = (
             *("characteristic_time", "sets", "proposition_1", "proposition_1_range", "task_shares", "arm_shares"),
             *("mean_sensitivity", "limit_sensitivity", "level_sensitivity"),
         )
-        return plain({key: getattr(self, key) for key in keys} | description(self.solution.instance._problem))
+        return plain({key: getattr(self, key) for key in keys} | description(self.solution._problem))
 
 
-def follows_theorem_1(instance: Instance) -> bool:
+def follows_theorem_1(problem: Problem) -> bool:
     """Whether the metrics are independent, and each has a cell of its own."""
-    return instance.model == "independent" and instance._problem.model.layout.width == len(instance.metrics)
+    return problem.model.name == "independent" and problem.model.layout.width == len(problem.metrics)
 
 
 def _proposition_1(solution: Solution, on_objective: Any) -> Floats:
     """The summands of H (equation 9), by cell: variance / gap^2, at the gap that the cell has to decide."""
-    model = solution.instance._problem.model
+    model = solution._problem.model
     kernel: Any = model.kernel()
     layout, arms = model.layout, model.shape[1]
     star: Any = solution._terms
@@ -126,16 +139,17 @@ def hardness(instance: Instance) -> Hardness:
         >>> cb.hardness(cb.example("risk-single-task")).sets["D2"]  # The arms that are only infeasible.
         (('3',),)
     """
-    problem_of(instance).require_star("hardness")
-    solution, model = solve(instance, method="direct"), instance._problem.model
+    problem = problem_of(instance)
+    problem.require_star("hardness")
+    solution, model = solve(instance, method="direct"), problem.model
     if solution.cause is not None:
         raise InputError(f"There is no hardness to break down: {solution.cause}")
     standings = np.full(model.shape[:2], "", object)
-    for task, arm in np.argwhere(instance.available):
-        standings[task, arm] = standing(instance._problem, model.means, instance._problem.answers, task, arm)
+    for task, arm in np.argwhere(problem.available):
+        standings[task, arm] = standing(problem, model.means, problem.answers, task, arm)
     members = {name: standings == word for name, word in _SETS.items()}
     summands = proposition_1 = None
-    if follows_theorem_1(instance):
+    if follows_theorem_1(problem):
         weights = solution.weights.reshape(model.shape)  # One metric that is sampled per arm has no axis of its own.
         on_objective = weights[..., 0] / np.maximum(weights.sum(axis=2), 1e-300)
         members["M1"] = members["D3"] & (on_objective > 1 - _ROUNDING_SHARE)
@@ -145,7 +159,7 @@ def hardness(instance: Instance) -> Hardness:
             summands = _proposition_1(solution, on_objective > 0.5)
         proposition_1 = float(summands.sum())
     sets = {
-        name: tuple(tuple(instance.arms[a] for a in np.flatnonzero(row)) for row in flags)
+        name: tuple(tuple(problem.arms[a] for a in np.flatnonzero(row)) for row in flags)
         for name, flags in members.items()
     }
     means, limits, levels = map(checks.frozen, sensitivities(solution))

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._errors import CertificateWarning
-from .._solvers.certificate import PROMISED_WIDTH
+from .._solvers.certificate import is_wide
 
 
 def warn_of_wide_intervals(intervals: ArrayLike, describe: Callable[[int], str]) -> None:
     """Warn once if any (low, high) is wider than promised. `describe` names a solve from its position."""
     low, high = np.reshape(intervals, (-1, 2)).T
-    wide = np.flatnonzero(low < high * (1 - PROMISED_WIDTH))
+    wide = np.flatnonzero(is_wide(low, high))
     if wide.size:
         first = int(wide[0])
         warnings.warn(

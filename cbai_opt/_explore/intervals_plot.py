@@ -43,12 +43,12 @@ class _Bar:
 
 def shown_intervals(status: Status, task: int, metric: str | None) -> list[Interval]:
     """Those of one metric or, with none named, of all."""
-    name = status.instance.tasks[task]
+    name = status._problem.tasks[task]
     return [each for each in status.intervals if each.task == name and metric in (None, each.metric)]
 
 
 def _constraints(status: Status, interval: Interval) -> list[Constraint]:
-    measures = status.instance._problem.measures
+    measures = status._problem.measures
     own = [limit for position, limit in measures.limits if measures.label(position) == interval.metric]
     return [limit for limit in own if limit.baseline != interval.arm]
 
@@ -61,12 +61,12 @@ def _suits_lifts(status: Status, interval: Interval) -> bool:
 
 def _bar(status: Status, interval: Interval, as_lift: bool) -> _Bar:
     """Its limits are placed by the present means of the arm that it is compared with, and of their baselines."""
-    instance = status.instance
-    means = status.means[instance.tasks.index(interval.task), :, distinct_metrics(instance._problem)[interval.metric]]
-    base = float(means[instance.arms.index(interval.versus)])
+    problem = status._problem
+    means = status.means[problem.tasks.index(interval.task), :, distinct_metrics(problem)[interval.metric]]
+    base = float(means[problem.arms.index(interval.versus)])
     limits = []
     for limit in _constraints(status, interval):
-        relative = 0.0 if limit.baseline is None else limit.times * means[instance.arms.index(limit.baseline)]
+        relative = 0.0 if limit.baseline is None else limit.times * means[problem.arms.index(limit.baseline)]
         if math.isfinite(relative):
             limits.append(float(relative - base + limit.bound))
     if as_lift and interval.lift is not None and interval.lift_low is not None and interval.lift_high is not None:
@@ -95,7 +95,7 @@ def _on_own_scale(bars: Sequence[_Bar]) -> list[_Bar]:
 def _colour(status: Status, interval: Interval) -> str:
     if interval.low <= 0 <= interval.high:
         return _UNSURE
-    sign = status.instance._problem.measures.signs[distinct_metrics(status.instance._problem)[interval.metric]]
+    sign = status._problem.measures.signs[distinct_metrics(status._problem)[interval.metric]]
     return _BETTER if sign * interval.difference > 0 else _WORSE
 
 
@@ -153,7 +153,7 @@ def draw_intervals(status: Status, intervals: Sequence[Interval], ax: Axes) -> N
     if len(bars) < len(intervals):
         title += f"\n({len(bars)} of {len(intervals):,}, for the first arms)"
     ax.set_title(title, fontsize="medium")
-    where = status.instance._problem.design.in_task(status.instance.tasks.index(intervals[0].task))
+    where = status._problem.design.in_task(status._problem.tasks.index(intervals[0].task))
     label = literal(f'{"lift over" if are_lifts else "difference from"} "{intervals[0].versus}"{where}')
     ax.set_xlabel(label if has_one_scale else f"{label},\neach metric on its own scale")
     if are_lifts:

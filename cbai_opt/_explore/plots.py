@@ -11,9 +11,10 @@ import numpy as np
 
 from .._errors import InputError, choices, import_extra, one_of
 from .._instance import Instance
+from .._problem import Problem
+from .._report.bound import bound_kind
 from .._runs.simulation import Simulation, Trace
 from .._runs.status import Status
-from .._solvers.bound import bound_kind
 from .._solvers.solution import Solution
 from .._solvers.solve import solve
 from .._stopping.intervals import distinct_metrics
@@ -30,24 +31,24 @@ if TYPE_CHECKING:
 _MOST_PANELS = 12
 
 
-def _draw_split(instance: Instance, weights: Any, ax: Axes) -> None:
+def _draw_split(problem: Problem, weights: Any, ax: Axes) -> None:
     """A bar for each of the most sampled arms, divided by metric."""
-    by_arm = weights.reshape(instance.available.size, -1)
-    present = np.flatnonzero(instance.available)
+    by_arm = weights.reshape(problem.available.size, -1)
+    present = np.flatnonzero(problem.available)
     shown = np.sort(present[np.argsort(-by_arm[present].sum(axis=1), kind="stable")[:MOST_NAMES]])
     left = np.zeros(len(shown))
     for metric, shares in enumerate(by_arm[shown].T):
         ax.barh(range(len(shown)), shares, left=left, color=COLOURS[metric % len(COLOURS)])
         left += shares
-    tasks, arms = np.divmod(shown, len(instance.arms))
-    names = [instance.arms[arm] for arm in arms]
-    if len(instance.tasks) > 1:
-        names = [f"{instance.tasks[task]}: {name}" for task, name in zip(tasks, names, strict=True)]
+    tasks, arms = np.divmod(shown, len(problem.arms))
+    names = [problem.arms[arm] for arm in arms]
+    if len(problem.tasks) > 1:
+        names = [f"{problem.tasks[task]}: {name}" for task, name in zip(tasks, names, strict=True)]
     ax.set_yticks(range(len(shown)), [literal(name) for name in names])
     ax.invert_yaxis()
-    ax.set(xlabel="share of the samples", ylabel="task: arm" if len(instance.tasks) > 1 else "arm")
+    ax.set(xlabel="share of the samples", ylabel="task: arm" if len(problem.tasks) > 1 else "arm")
     if by_arm.shape[1] > 1:
-        labels = [f" {literal(name)}" for name in instance.metrics]  # A leading underscore would hide one.
+        labels = [f" {literal(name)}" for name in problem.metrics]  # A leading underscore would hide one.
         ax.legend(ax.containers[-len(labels) :], labels, frameon=False, fontsize="small")
 
 
@@ -59,18 +60,31 @@ def _draw_times(simulations: Sequence[Simulation], ax: Axes) -> None:
             label += f" ({simulation.threshold}, unproven)"
         ax.step(times, np.arange(1, len(times) + 1) / simulation.runs, where="post", label=label, **style)
     if 0 < simulations[0].lower_bound < np.inf and simulations[0].instance.sample_cost is None:
-        label = bound_kind(simulations[0].instance).legend
+        label = bound_kind(simulations[0]._problem).legend
         ax.axvline(simulations[0].lower_bound, color="0.45", linestyle=":", label=label)
     ax.set(xlabel="samples", ylabel="share of runs that have stopped", ylim=(0, 1.02))
     ax.set_xlim(left=0)
     ax.legend(frameon=False, fontsize="small", loc="lower right")
 
 
-def _draw_trace(trace: Trace, kind: str, ax: Axes) -> None:
+def _plot_simulations(simulations: Sequence[Simulation], kind: str | None, ax: Axes | None) -> Axes:
+    kind = one_of(kind or "times", ("times", "split"), "kind")
+    ax = axes_for(ax)
+    if kind == "times":
+        _draw_times(simulations, ax)
+    else:
+        _draw_split(simulations[0]._problem, simulations[0].shares, ax)
+    return ax
+
+
+def _plot_trace(trace: Trace, kind: str | None, ax: Axes | None) -> Axes:
+    kind = one_of(kind or "evidence", ("evidence", "split"), "kind")
+    ax = axes_for(ax)
     ax.set_xlabel("samples")
     if kind == "split":
-        draw_shares(ax, trace.samples, trace.shares, trace.instance, solve(trace.instance, method="direct").weights)
-        return
+        solution = solve(trace.instance, method="direct")
+        draw_shares(ax, trace.samples, trace.shares, solution._problem, solution.weights)
+        return ax
     label = f"{trace.threshold_name} threshold"
     if not trace.threshold_name.startswith("proven"):
         label += " (unproven)"
@@ -78,6 +92,41 @@ def _draw_trace(trace: Trace, kind: str, ax: Axes) -> None:
     ax.plot(trace.samples, trace.threshold, color=COLOURS[3], linestyle="--", label=label)
     ax.set_ylabel("nats")
     ax.legend(frameon=False)
+    return ax
+
+
+def _task_shown(problem: Problem, name: str | None) -> int:
+    return 0 if name is None else problem.index(name, "task")
+
+
+def _plot_solution(
+    solution: Solution, kind: str | None, ax: Axes | None, task: str | None, constraint: str | None
+) -> Axes:
+    problem = solution._problem
+    if one_of(kind or "arms", ("arms", "split"), "kind") == "split":
+        ax = axes_for(ax)
+        _draw_split(problem, solution.weights, ax)
+        return ax
+    shown = _task_shown(problem, task)
+    metric = min(1, len(problem.metrics) - 1) if constraint is None else 1 + problem.index(constraint, "constraint")
+    ax = axes_for(ax)
+    draw_arms(solution, ax, shown, metric)
+    return ax
+
+
+def _plot_status(status: Status, kind: str | None, ax: Axes | None, task: str | None, metric: str | None) -> Axes:
+    problem, kinds = status._problem, ("race", "intervals") if status.standings else ("intervals",)
+    if one_of(kind or kinds[0], kinds, "kind") == "race":
+        shown, is_new = _task_shown(problem, task), ax is None
+        ax = axes_for(ax)
+        draw_race(status, ax, shown, fits_figure=is_new)
+        return ax
+    if metric is not None and metric not in (known := distinct_metrics(problem)):
+        raise InputError(f"There is no metric called {metric!r}. {choices(metric, known)}")
+    intervals = shown_intervals(status, _task_shown(problem, task), metric)
+    ax = axes_for(ax, height_of(intervals))
+    draw_intervals(status, intervals, ax)
+    return ax
 
 
 def plot(
@@ -115,59 +164,22 @@ def plot(
     """
     if isinstance(result, Comparison):
         return result.plot(kind or "times", ax, delta)
-    if (
-        isinstance(result, Status)
-        and result.standings
-        and one_of(kind or "race", ("race", "intervals"), "kind") == "race"
-    ):
-        row = 0 if task is None else result.instance._problem.index(task, "task")
-        is_new = ax is None
-        ax = axes_for(ax)
-        draw_race(result, ax, row, fits_figure=is_new)
-        return ax
-    if isinstance(result, Status):
-        one_of(kind or "intervals", ("intervals",), "kind")
-        if constraint is not None and constraint not in (known := distinct_metrics(result.instance._problem)):
-            raise InputError(f"There is no metric called {constraint!r}. {choices(constraint, known)}")
-        row = 0 if task is None else result.instance._problem.index(task, "task")
-        intervals = shown_intervals(result, row, constraint)
-        ax = axes_for(ax, height_of(intervals))
-        draw_intervals(result, intervals, ax)
-        return ax
     if isinstance(result, Sweep):
         return result.plot(kind or "time", ax)
+    if isinstance(result, Status):
+        return _plot_status(result, kind, ax, task, constraint)
+    if isinstance(result, Trace):
+        return _plot_trace(result, kind, ax)
     if isinstance(result, Instance):
         result = solve(result, method="direct")
+    if isinstance(result, Solution):
+        return _plot_solution(result, kind, ax, task, constraint)
     several = list(result) if isinstance(result, list | tuple) and result else [result]
-    if isinstance(result, Trace):
-        kind = one_of(kind or "evidence", ("evidence", "split"), "kind")
-        ax = axes_for(ax)
-        _draw_trace(result, kind, ax)
-    elif all(isinstance(each, Simulation) for each in several):
-        if one_of(kind or "times", ("times", "split"), "kind") == "times":
-            ax = axes_for(ax)
-            _draw_times(several, ax)
-        else:
-            ax = axes_for(ax)
-            _draw_split(several[0].instance, several[0].shares, ax)
-    elif not isinstance(result, Solution):
-        raise InputError(
-            f"{result!r:.60} cannot be plotted. Give a solution, status, sweep, comparison, simulation or trace."
-        )
-    elif one_of(kind or "arms", ("arms", "split"), "kind") == "split":
-        ax = axes_for(ax)
-        _draw_split(result.instance, result.weights, ax)
-    else:
-        instance = result.instance
-        row = 0 if task is None else instance._problem.index(task, "task")
-        metric = (
-            min(1, len(instance.metrics) - 1)
-            if constraint is None
-            else 1 + instance._problem.index(constraint, "constraint")
-        )
-        ax = axes_for(ax)
-        draw_arms(result, ax, row, metric)
-    return ax
+    if all(isinstance(each, Simulation) for each in several):
+        return _plot_simulations(several, kind, ax)
+    raise InputError(
+        f"{result!r:.60} cannot be plotted. Give a solution, status, sweep, comparison, simulation or trace."
+    )
 
 
 def figure_for(path: Path) -> Any:
@@ -189,15 +201,15 @@ def save_plot(result: Any, path: Path, kinds: tuple[str | None, str] = (None, "s
 
 def save_status(status: Status, path: Path) -> None:
     """The intervals of each task and metric, one under another. A race with no control shows who dropped out."""
-    instance, figure = status.instance, figure_for(path)
-    if status.standings and status.verdict is None and len(instance.tasks) == 1:
+    problem, figure = status._problem, figure_for(path)
+    if status.standings and status.verdict is None and len(problem.tasks) == 1:
         draw_race(status, axes_for(figure.subplots()), 0, fits_figure=True)
         _save(figure, path)
         return
-    metrics: list[str | None] = list(distinct_metrics(instance._problem))
-    if len(instance.tasks) * len(metrics) > _MOST_PANELS:  # A task's metrics share a panel, so that none is left out.
+    metrics: list[str | None] = list(distinct_metrics(problem))
+    if len(problem.tasks) * len(metrics) > _MOST_PANELS:  # A task's metrics share a panel, so that none is left out.
         metrics = [None]
-    places = islice(product(range(len(instance.tasks)), metrics), _MOST_PANELS)
+    places = islice(product(range(len(problem.tasks)), metrics), _MOST_PANELS)
     panels = [shown_intervals(status, task, metric) for task, metric in places]
     figure.set_size_inches(8, len(panels) * max(map(height_of, panels)))
     for ax, intervals in zip(figure.subplots(len(panels), squeeze=False)[:, 0], panels, strict=True):

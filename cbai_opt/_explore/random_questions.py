@@ -6,8 +6,8 @@ import numpy as np
 
 from .._checks import Floats
 from .._claims import Claim, Linear
-from .._instance import Instance
 from .._metrics import Constraint, Maximize, Minimize, Objective
+from .._problem import Problem
 from .._questions.base import Question
 from .._questions.catalogue import CATALOGUE, question_named
 from .._questions.which import Which
@@ -29,25 +29,22 @@ def _between_two(rng: np.random.Generator, values: Floats) -> float:
     return float(distinct[lower] + rng.uniform(0.3, 0.7) * (distinct[lower + 1] - distinct[lower]))
 
 
-def _relative(rng: np.random.Generator, instance: Instance, limit: Constraint, means: Floats) -> Constraint:
+def _relative(rng: np.random.Generator, problem: Problem, limit: Constraint, means: Floats) -> Constraint:
     """The limit, moved to be relative to the first arm. `means` is its metric's, [task, arm]."""
     times = float(rng.choice([1.0, 0.95, 1.05]))
     offset = _between_two(rng, means - times * means[:, :1])
-    return replace(limit, limit=offset, baseline=instance.arms[0], times=times)
+    return replace(limit, limit=offset, baseline=problem.arms[0], times=times)
 
 
-def _which(rng: np.random.Generator, instance: Instance) -> Question:
+def _which(rng: np.random.Generator, problem: Problem) -> Question:
     """Four answers from three inequalities, two of which overlap."""
-    means, metrics = (
-        instance._problem.model.means * instance._problem.measures.signs,
-        instance._problem.measures.metrics,
-    )
+    means, metrics = problem.model.means * problem.measures.signs, problem.measures.metrics
 
     def inequality() -> Claim:
         metric = int(rng.integers(len(metrics)))
-        arms = rng.permutation(len(instance.arms))[: rng.integers(1, 5)]
+        arms = rng.permutation(len(problem.arms))[: rng.integers(1, 5)]
         weights = rng.choice([-2.0, -1.0, 1.0, 0.5], len(arms))
-        total = sum((metrics[metric][instance.arms[a]] * w for a, w in zip(arms, weights, strict=True)), Linear({}))
+        total = sum((metrics[metric][problem.arms[a]] * w for a, w in zip(arms, weights, strict=True)), Linear({}))
         spacing = _between_two(rng, means[0, :, metric]) - means[0, arms[0], metric]
         return total >= float(means[0, arms, metric] @ weights + spacing)
 
@@ -57,13 +54,13 @@ def _which(rng: np.random.Generator, instance: Instance) -> Question:
     )
 
 
-def ask_at_random(rng: np.random.Generator, instance: Instance, find: str, control: bool) -> Instance:
-    """The instance's metrics under another question. None of its constraints may be on a quantile."""
+def ask_at_random(rng: np.random.Generator, problem: Problem, find: str, control: bool) -> Problem:
+    """The problem's metrics under another question. None of its constraints may be on a quantile."""
     if find == "which":
-        return Instance._of(instance._problem.asking(_which(rng, instance), []))
-    means = instance._problem.model.means * instance._problem.measures.signs
-    objectives: list[Objective] = [instance._problem.measures.objectives[0][1]]
-    limits = dict(instance._problem.measures.limits)
+        return problem.asking(_which(rng, problem), [])
+    means = problem.model.means * problem.measures.signs
+    objectives: list[Objective] = [problem.measures.objectives[0][1]]
+    limits = dict(problem.measures.limits)
     as_a_limit = Constraint(objectives[0].metric, _between_two(rng, means[..., 0]), at_most=objectives[0].sign < 0)
     if find == "pareto":
         second = limits.pop(1)
@@ -72,13 +69,11 @@ def ask_at_random(rng: np.random.Generator, instance: Instance, find: str, contr
         objectives, limits = [], {0: as_a_limit, **limits}
     if control:
         metric = int(rng.choice([0, *limits]))
-        limits[metric] = _relative(rng, instance, limits.get(metric, as_a_limit), means[..., metric])
+        limits[metric] = _relative(rng, problem, limits.get(metric, as_a_limit), means[..., metric])
 
     count = within = None
     if find == "top":
-        count = int(rng.integers(1, max(len(instance.arms), 2)))
+        count = int(rng.integers(1, max(len(problem.arms), 2)))
     if find == "near-best":
         within = _between_two(rng, np.abs(means[..., 0] - means[:, :1, 0]))
-    return Instance._of(
-        instance._problem.asking(question_named(find, objectives, count=count, within=within), limits.values())
-    )
+    return problem.asking(question_named(find, objectives, count=count, within=within), limits.values())

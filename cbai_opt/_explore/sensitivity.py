@@ -37,7 +37,7 @@ def _slope(change: Floats, step: Floats) -> Floats:
 
 def _oriented_sensitivities(solution: Solution) -> tuple[Floats, Floats]:
     """By central differences: in the oriented means [task, arm, metric], and in the oriented limits [metric]."""
-    model, plan, star = solution.instance._problem.model, solution._plan, solution._terms
+    model, plan, star = solution._problem.model, solution._plan, solution._terms
     assert isinstance(star, StarTerms)  # Each term then has two arms at most.
     kernel = model.kernel()
     _, arms, metrics = model.shape
@@ -77,7 +77,7 @@ def _oriented_sensitivities(solution: Solution) -> tuple[Floats, Floats]:
 
 def sensitivities(solution: Solution) -> tuple[Floats, Floats, Floats]:
     """In the means as given [task, arm, metric], in the constraints' limits, and in their levels."""
-    model = solution.instance._problem.model
+    model = solution._problem.model
     by_mean, by_limit = _oriented_sensitivities(solution)
     by_mean *= model.measures.signs
     by_limit *= model.measures.signs

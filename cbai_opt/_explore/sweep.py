@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator
@@ -17,79 +15,93 @@ from .._checks import Floats
 from .._display import Result, Table, plain
 from .._errors import InputError
 from .._files.text import PathLike, write_atomically
-from .._instance import Instance, checked_instance
+from .._instance import Instance, problem_of
 from .._parallel import map_each
+from .._problem import Problem
 from .._questions.inquiry import Selected
-from .._report.arms import answers_in_words, cell_labels
+from .._report.arms import answers_in_words
+from .._report.sweep import answer_key, sweep_csv, sweep_table
 from .._solvers.solve import solve
+from .drawing import draw_sweep
 from .intervals import warn_of_wide_intervals
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def _as_text(value: Any) -> Any:
-    """A spreadsheet would run text that begins like a formula."""
-    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value
-
-
-def _append_columns(rows: list[list[Any]], values: Floats) -> None:
-    for row, own_values in zip(rows, values.reshape(len(rows), -1).tolist(), strict=True):
-        row.extend(own_values)
-
-
 @dataclass(frozen=True, repr=False, eq=False)
 class Sweep(Result):
-    """Arrays have the grid's axes first. `weights` is None if their shape changes over the grid.
+    """H* and the weights over a grid. Arrays have the grid's axes first.
 
-    The last axis of `certified_interval` holds each point's low and high ends, as in its `Solution`.
+    Attributes:
+        grids: The values of each parameter.
+        characteristic_time: H* at each point.
+        weights: The optimal shares at each point, or None if their shape changes over the grid.
+        selected: The answer at each point, with the last parameter changing fastest.
+        certified_interval: The last axis holds each point's low and high ends, as in its `Solution`.
+
+    Examples:
+        >>> import cbai_opt as cb
+        >>> swept = cb.sweep(lambda gap: cb.Instance(cb.Maximize(cb.Gaussian([gap, 0]))), gap=[1, 2])
+        >>> swept.characteristic_time.round(6).tolist(), swept.best_arms
+        ([8.0, 2.0], (('1',), ('1',)))
     """
 
     grids: dict[str, tuple[Any, ...]]
     characteristic_time: Floats
     weights: Floats | None
-    selected: tuple[Selected, ...]  # For each point, with the last parameter changing fastest.
-    _answers_in_words: tuple[str, ...]
-    _first: Instance
+    selected: tuple[Selected, ...]
     certified_interval: Floats
+    _answers_in_words: tuple[str, ...]
+    _first: Problem
 
     @property
     def best_arms(self) -> tuple[tuple[str | None, ...], ...]:
         """For each point and task, the best feasible arm, or None."""
-        return tuple(map(self._first._problem.inquiry.one_arm_each, self.selected))
-
-    @property
-    def _answer_key(self) -> str:
-        return "best_arms" if self._first._problem.inquiry.question._names_one_arm else "selected"
-
-    def _rows(self) -> Iterator[list[Any]]:
-        points = itertools.product(*self.grids.values())
-        for point, time, answer in zip(points, self.characteristic_time.flat, self._answers_in_words, strict=True):
-            yield [*point, float(time), answer]
+        return tuple(map(self._first.inquiry.one_arm_each, self.selected))
 
     def _blocks(self) -> Iterator[str | Table]:
-        yield Table([*self.grids, "H*", self._first._problem.inquiry.question._title.lower()], self._rows())
+        yield sweep_table(self._first, self.grids, self.characteristic_time, self._answers_in_words)
 
     def to_dict(self) -> dict[str, Any]:
-        keys = ("grids", "characteristic_time", "weights", self._answer_key, "selected", "certified_interval")
+        """The content as plain lists and dicts, fit for strict JSON.
+
+        Examples:
+            >>> import cbai_opt as cb
+            >>> swept = cb.sweep(lambda gap: cb.Instance(cb.Maximize(cb.Gaussian([gap, 0]))), gap=[1, 2])
+            >>> swept.to_dict()["grids"]
+            {'gap': [1, 2]}
+        """
+        keys = ("grids", "characteristic_time", "weights", answer_key(self._first), "selected", "certified_interval")
         return plain({key: getattr(self, key) for key in keys})
 
     def to_csv(self, path: PathLike) -> None:
-        """A row for each point, with H*, every weight, and the ends of the certified interval."""
-        header, rows = [*self.grids, "characteristic_time", self._answer_key], list(self._rows())
-        if self.weights is not None:
-            header += [f"weight of {label}" for label in cell_labels(self._first._problem)]
-            _append_columns(rows, self.weights)
-        header += ["certified_low", "certified_high"]
-        _append_columns(rows, self.certified_interval)
-        text = io.StringIO()
-        csv.writer(text).writerows([_as_text(value) for value in row] for row in [header, *rows])
-        write_atomically(path, text.getvalue())
+        """Write a row for each point, with H*, every weight, and the ends of the certified interval.
+
+        Args:
+            path: The file to write.
+
+        Examples:
+            >>> import cbai_opt as cb
+            >>> swept = cb.sweep(lambda gap: cb.Instance(cb.Maximize(cb.Gaussian([gap, 0]))), gap=[1, 2])
+            >>> swept.to_csv("sweep.csv")
+        """
+        times, answers = self.characteristic_time, self._answers_in_words
+        text = sweep_csv(self._first, self.grids, times, answers, self.weights, self.certified_interval)
+        write_atomically(path, text)
 
     def plot(self, kind: str = "time", ax: Axes | None = None) -> Axes:
-        """H* as a curve or a heat map or, with kind "split", the weights as curves."""
-        from .drawing import draw_sweep
+        """Draw the sweep.
 
+        Args:
+            kind: "time" for H* as a curve or a heat map, or "split" for the weights as curves.
+            ax: The axes to draw on; by default new ones.
+
+        Examples:
+            >>> import cbai_opt as cb
+            >>> swept = cb.sweep(lambda gap: cb.Instance(cb.Maximize(cb.Gaussian([gap, 0]))), gap=[1, 2])
+            >>> swept.plot().figure.savefig("sweep.png")
+        """
         return draw_sweep(self.grids, self.characteristic_time, self.weights, self._first, kind, ax)
 
 
@@ -124,16 +136,16 @@ def sweep(
     if not all(shape):
         raise InputError(f"The grids have {shape} values. Give each at least one.")
 
-    def instance_at(point: tuple[Any, ...]) -> Instance:
+    def problem_at(point: tuple[Any, ...]) -> Problem:
         arguments = dict(zip(axes, point, strict=True))
         try:
-            return checked_instance(make_instance(**arguments))
+            return problem_of(make_instance(**arguments))
         except InputError as error:  # Not `inside`, which would format every point's arrays.
             raise InputError(f"At {plain(arguments)}: {error}") from None
 
     def solve_at(point: tuple[Any, ...]) -> tuple[float, Floats, Selected, str, tuple[float, float]]:
-        solution = solve(instance_at(point), method=method)
-        words = answers_in_words(solution.instance._problem, solution._reported)
+        solution = solve(Instance._of(problem_at(point)), method=method)
+        words = answers_in_words(solution._problem, solution._reported)
         return solution.characteristic_time, solution.weights, solution.selected, words, solution.certified_interval
 
     points = list(itertools.product(*axes.values()))
@@ -148,6 +160,6 @@ def sweep(
         weights=stacked_weights,
         selected=selected,
         _answers_in_words=words,
-        _first=instance_at(points[0]),
+        _first=problem_at(points[0]),
         certified_interval=checks.frozen(np.reshape(intervals, (*shape, 2))),
     )

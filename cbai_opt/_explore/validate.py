@@ -13,12 +13,15 @@ from .._display import Result, Table, plain
 from .._errors import InputError, one_of
 from .._files.instances import save
 from .._files.text import PathLike
-from .._instance import Instance, checked_instance
+from .._instance import Instance, problem_of
 from .._parallel import map_each
 from .._questions.terms import Term
+from .._report import validation as say
+from .._report.terms import describe_slot
 from .._solvers.evidence import evidence
+from .._solvers.optimum import METHODS
 from .._solvers.solution import Solution
-from .._solvers.solve import METHODS, solve
+from .._solvers.solve import solve
 from .conditions import broken_conditions
 from .intervals import warn_of_wide_intervals
 
@@ -27,7 +30,22 @@ _FAILURES_SHOWN = 10
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Failure(Result):
-    """One instance that a solver got wrong. `term` has too little evidence, and `conditions` are broken."""
+    """One instance that a solver got wrong.
+
+    Attributes:
+        index: Its position among the instances.
+        instance: The instance.
+        reason: What was wrong, in words.
+        loss: As in `Validation`. It is 1 if the solver gave no usable answer.
+        term: The term that the solver's weights give least evidence against, if they were at fault.
+        conditions: The optimality conditions that those weights break.
+
+    Examples:
+        >>> import cbai_opt as cb
+        >>> result = cb.validate(lambda instance: [0.2, 0.8], [cb.Instance(cb.Maximize(cb.Gaussian([1.0, 0.0])))])
+        >>> round(result.failures[0].loss, 2), result.failures[0].term.kind
+        (0.36, 'promote')
+    """
 
     index: int
     instance: Instance
@@ -37,20 +55,48 @@ class Failure(Result):
     conditions: tuple[str, ...] = ()
 
     def save(self, path: PathLike) -> None:
-        """Write the instance, to replay it with `load`."""
+        """Write the instance, to replay it with `load`.
+
+        Args:
+            path: A name that ends in .toml or .json.
+
+        Examples:
+            >>> import cbai_opt as cb
+            >>> result = cb.validate(lambda instance: [0.2, 0.8], [cb.Instance(cb.Maximize(cb.Gaussian([1.0, 0.0])))])
+            >>> result.failures[0].save("failure.toml")
+        """
         save(self.instance, path)
 
     def _blocks(self) -> Iterator[str | Table]:
-        yield f"Instance {self.index}: {self.reason}"
-        yield from (f"  - {condition}" for condition in self.conditions)
+        return say.failure(self.index, self.reason, self.conditions)
 
     def to_dict(self) -> dict[str, Any]:
+        """The content as plain lists and dicts, fit for strict JSON.
+
+        Examples:
+            >>> import cbai_opt as cb
+            >>> result = cb.validate(lambda instance: [0.2, 0.8], [cb.Instance(cb.Maximize(cb.Gaussian([1.0, 0.0])))])
+            >>> result.failures[0].to_dict()["index"]
+            0
+        """
         return plain(vars(self) | {"instance": self.instance.to_dict(), "term": self.term and str(self.term)})
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Validation(Result):
-    """It is true if it passed. A loss is the share of efficiency lost, or the relative error of a time."""
+    """How a solver did. It is true if it passed.
+
+    Attributes:
+        losses: For each instance, the share of efficiency lost, or the relative error of a time.
+        failures: The instances whose loss is over the tolerance.
+        tolerance: The loss that was allowed.
+
+    Examples:
+        >>> import cbai_opt as cb
+        >>> result = cb.validate(lambda instance: [0.2, 0.8], [cb.Instance(cb.Maximize(cb.Gaussian([1.0, 0.0])))])
+        >>> result.passed, round(result.worst_loss, 2)
+        (False, 0.36)
+    """
 
     losses: Floats
     failures: tuple[Failure, ...]
@@ -72,13 +118,19 @@ class Validation(Result):
         return float(np.median(self.losses))
 
     def _blocks(self) -> Iterator[str | Table]:
-        verdict = "Passed on all" if self.passed else f"FAILED on {len(self.failures):,} of"
-        yield f"{verdict} {len(self.losses):,} instances, at a tolerance of {self.tolerance:g}."
-        yield f"Loss of efficiency: worst {self.worst_loss:.3g}, median {self.median_loss:.3g}"
+        yield from say.summary(len(self.losses), len(self.failures), self.tolerance, self.worst_loss, self.median_loss)
         for failure in sorted(self.failures, key=lambda failure: -failure.loss)[:_FAILURES_SHOWN]:
             yield from failure._blocks()
 
     def to_dict(self) -> dict[str, Any]:
+        """The content as plain lists and dicts, fit for strict JSON.
+
+        Examples:
+            >>> import cbai_opt as cb
+            >>> result = cb.validate(lambda instance: [0.2, 0.8], [cb.Instance(cb.Maximize(cb.Gaussian([1.0, 0.0])))])
+            >>> result.to_dict()["passed"]
+            False
+        """
         keys = ("passed", "tolerance", "worst_loss", "median_loss", "losses")
         return plain({key: getattr(self, key) for key in keys}) | {"failures": [f.to_dict() for f in self.failures]}
 
@@ -112,20 +164,20 @@ def _time_error(claimed: float, true: float) -> float:
 
 def _judge_weights(index: int, solution: Solution, given: Any, tolerance: float) -> tuple[float, Failure | None]:
     """The share of efficiency that the weights lose, and the failure if that is over the tolerance."""
-    instance = solution.instance
+    instance, problem = solution.instance, solution._problem
     raw = checks.array(given, "its weights", (1, 2, 3), f"an array of shape {instance.weights_shape}")
-    weights = instance._problem.design.cells_from(np.where(raw > -1e-3 * tolerance, np.abs(raw), raw), "its weights")
+    weights = problem.design.cells_from(np.where(raw > -1e-3 * tolerance, np.abs(raw), raw), "its weights")
     if abs(weights.sum() - 1) > max(tolerance, 1e-9):
         raise InputError(f"its weights on the available arms sum to {weights.sum():.9g}, not 1.")
     if solution.cause is not None:  # No weights are better than any others.
         return 0.0, None
     found = evidence(instance, weights.reshape(instance.weights_shape))
-    loss = max(1 - found.value * solution.certified_interval[1] / float(instance._problem.design.costs @ weights), 0.0)
+    loss = max(1 - found.value * solution.certified_interval[1] / float(problem.design.costs @ weights), 0.0)
     if loss <= tolerance or found.weakest is None:
         return loss, None
-    term = instance._problem.inquiry.label(found._answers, *found.weakest._place)
-    reason = f"its weights lose {loss:.3g} of the efficiency; the least evidence is against the chance that {term}."
-    return loss, Failure(index, instance, reason, loss, term, tuple(broken_conditions(solution, weights, tolerance)))
+    term = describe_slot(problem, found._answers, *found.weakest._place)
+    conditions = tuple(broken_conditions(solution, weights, tolerance))
+    return loss, Failure(index, instance, say.weights_lose(loss, term), loss, term, conditions)
 
 
 def _judge(
@@ -137,18 +189,16 @@ def _judge(
         time, weights = _claims(solver(instance))
         time = None if time is None else float(time)
     except Exception as error:
-        return 1.0, Failure(index, instance, f"the solver raised {type(error).__name__}: {error}", 1.0)
+        return 1.0, Failure(index, instance, say.solver_raised(error), 1.0)
     if time is None and weights is None:
-        return 1.0, Failure(index, instance, "the solver returned neither weights nor a time.", 1.0)
+        return 1.0, Failure(index, instance, say.NOTHING_RETURNED, 1.0)
     try:
         loss, failure = (0.0, None) if weights is None else _judge_weights(index, solution, weights, tolerance)
     except InputError as error:
         return 1.0, Failure(index, instance, str(error), 1.0)
     miss = 0.0 if time is None else _time_error(time, solution.characteristic_time)
     if failure is None and miss > tolerance:
-        failure = Failure(
-            index, instance, f"its time is {time:.10g}, but H* is {solution.characteristic_time:.10g}.", miss
-        )
+        failure = Failure(index, instance, say.wrong_time(time, solution.characteristic_time), miss)
     return max(loss, miss), failure
 
 
@@ -181,7 +231,9 @@ def validate(
     """
     if not callable(solver):
         raise InputError(f"solver is {solver!r:.60}. Give a function from an instance to weights, a time or both.")
-    listed = [checked_instance(item) for item in (instances if isinstance(instances, Iterable) else [instances])]
+    listed = list(instances) if isinstance(instances, Iterable) else [instances]
+    for instance in listed:  # A refusal must not come after a long wait.
+        problem_of(instance)
     if not listed:
         raise InputError("instances is empty, so nothing would be checked. Give some, as from random_instances().")
     tolerance, method = checks.probability(tolerance, "tolerance"), one_of(method, METHODS, "method")

@@ -44,7 +44,8 @@ def from_dict(content: Mapping[str, Any], *, question: Question | None = None) -
 
 def with_tolerances(instance: Instance, tolerances: Mapping[str, float]) -> Instance:
     """The instance, with new tolerances on some named metrics. Each goes to the metric's first use."""
-    measures, question = instance._problem.measures, instance._problem.inquiry.question
+    problem = problem_of(instance, may_share_items=True)
+    measures, question = problem.measures, problem.question
     uses = measures.uses
     roles: list[Any] = [role for _, role in uses]
     for name, tolerance in tolerances.items():
@@ -56,7 +57,7 @@ def with_tolerances(instance: Instance, tolerances: Mapping[str, float]) -> Inst
     objectives, constraints = roles[: len(measures.objectives)], roles[len(measures.objectives) :]
     if objectives:
         question = question._with(objectives=tuple(objectives))
-    return Instance._of(instance._problem.asking(question, constraints))
+    return Instance._of(problem.asking(question, constraints))
 
 
 def load(path: PathLike, *, question: Question | None = None) -> Instance:

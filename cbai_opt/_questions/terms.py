@@ -24,6 +24,17 @@ class Term:
             there is a `leader`, beats it. "outrun": it beats the leader by too much for that to be near the best.
             "dominate": it beats the leader on every objective. "join": it belongs in the set. "swap": it
             changes places with the leader on `metric`. "claim": a claim of your own fails.
+        task: The task's name.
+        arm: The arm that it is about, if there is one.
+        leader: The chosen arm that is in question, if there is one.
+        metric: The metric that it is about, for "unseat" and "swap".
+        text: The term in words.
+
+    Examples:
+        >>> import cbai_opt as cb
+        >>> term = cb.solve(cb.Instance(cb.Maximize(cb.Gaussian([1.0, 0.0])))).bottleneck
+        >>> term.kind, term.arm, term.leader
+        ('promote', '2', '1')
     """
 
     kind: str

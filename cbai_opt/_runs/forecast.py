@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from .. import _checks as checks
-from .._display import Result, Table, figure, plain
+from .._display import Result, Table, plain
 from .._errors import InputError
 from .._guarantee import GuaranteeKind
 from .._instance import Instance, problem_of
 from .._parallel import map_each
-from .._report.guarantees import threshold_label
+from .._report.simulation import bootstrap_sentence, forecast_sentence
 from .._sampling.remaining import samples_to_stop
 from .._solvers.solve import solve
 from .._stopping.stopping_test import Threshold, checked_test
@@ -21,7 +21,21 @@ from .._stopping.stopping_test import Threshold, checked_test
 
 @dataclass(frozen=True, repr=False)
 class Forecast(Result):
-    """`samples` forecasts the stopping time of the rule `auto`. `bootstrap_range` is for H*, 5% to 95%."""
+    """Where the rule `auto` would stop, if every estimate stayed as it is.
+
+    Attributes:
+        samples: The forecast. It is infinite under a tie, and NaN if the arms are too many to tell.
+        delta: The chance of a wrong answer that is allowed.
+        threshold: The threshold's name.
+        bootstrap_range: The 5% and 95% quantiles of H* over the resamples, if there were any.
+        guarantee: What a stop would be worth.
+
+    Examples:
+        >>> import cbai_opt as cb
+        >>> outlook = cb.forecast(cb.Instance(cb.Maximize(cb.Bernoulli([0.10, 0.15]))))
+        >>> 1_000 < outlook.samples < 10_000, outlook.guarantee
+        (True, 'proven')
+    """
 
     samples: float
     delta: float
@@ -30,21 +44,19 @@ class Forecast(Result):
     guarantee: GuaranteeKind
 
     def _blocks(self) -> Iterator[str | Table]:
-        label = threshold_label(self.guarantee, self.threshold)
-        if math.isfinite(self.samples):
-            yield (
-                f"Forecast: about {float(f'{self.samples:.2g}'):,.0f} samples to stop at delta {self.delta:g} "
-                f"with the {label} threshold, if these means are the true ones."
-            )
-        else:
-            yield "Forecast: " + (
-                "too many arms to tell." if math.isnan(self.samples) else "no end, without a tolerance."
-            )
+        yield forecast_sentence(self.samples, self.delta, self.guarantee, self.threshold)
         if self.bootstrap_range is not None:
-            low, high = map(figure, self.bootstrap_range)
-            yield f"Bootstrap: 90% of resamples of these rows put H* between {low} and {high}."
+            yield bootstrap_sentence(*self.bootstrap_range)
 
     def to_dict(self) -> dict[str, Any]:
+        """The content as plain lists and dicts, fit for strict JSON.
+
+        Examples:
+            >>> import cbai_opt as cb
+            >>> outlook = cb.forecast(cb.Instance(cb.Maximize(cb.Bernoulli([0.10, 0.15]))))
+            >>> outlook.to_dict()["delta"]
+            0.05
+        """
         return plain(vars(self))
 
 
@@ -93,9 +105,8 @@ def forecast(
 
     def replicate(number: int) -> float:
         assert table is not None
-        return solve(
-            Instance._of(table.resampled(np.random.default_rng([seed, number]))), method="direct"
-        ).characteristic_time
+        resampled = Instance._of(table.resampled(np.random.default_rng([seed, number])))
+        return solve(resampled, method="direct").characteristic_time
 
     if bootstrap:
         times = map_each(replicate, range(bootstrap), 1, "Resampling")

@@ -9,13 +9,14 @@ import numpy as np
 from scipy.special import betaincinv
 
 from .._checks import Flags, Floats, Integers, frozen
-from .._display import Result, Table, figure, plain
+from .._display import Result, Table, plain
 from .._guarantee import GuaranteeKind
-from .._instance import Instance
+from .._instance import Instance, problem_of
+from .._problem import Problem
 from .._questions.inquiry import Answers
-from .._report.arms import arm_table, description, heading, share_columns
-from .._report.guarantees import describe_guarantee, threshold_label
-from .._solvers.bound import bound_kind
+from .._report.arms import description
+from .._report.bound import bound_kind
+from .._report.simulation import RunSummary, simulation_report, trace_table
 
 _LEVELS = (0.1, 0.5, 0.9, 0.99)
 
@@ -24,7 +25,23 @@ Run = tuple[bool, Answers, Floats | Integers]  # Whether it stopped, its leading
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Trace(Result):
-    """One run over time. `shares` is [time, ...] in the weights' shape."""
+    """One run over time. Each array has an entry for each time at which the run was looked at.
+
+    Attributes:
+        samples: The samples so far.
+        evidence: As in `Status`.
+        threshold: What the evidence has to exceed.
+        shares: Each cell's share of the samples so far, as [time, ...] in the weights' shape.
+        instance: The instance, as the learner assumes it.
+        threshold_name: "proven", "heuristic", or "user" for your own.
+
+    Examples:
+        >>> import cbai_opt as cb
+        >>> instance = cb.Instance(cb.Maximize(cb.Gaussian([2, 0])))
+        >>> trace = cb.simulate(instance, runs=1, trace=True).trace
+        >>> bool(trace.evidence[-1] > trace.threshold[-1])
+        True
+    """
 
     samples: Integers
     evidence: Floats
@@ -34,11 +51,17 @@ class Trace(Result):
     threshold_name: str
 
     def _blocks(self) -> Iterator[str | Table]:
-        shown = np.unique(np.linspace(0, len(self.samples) - 1, 12).astype(int))
-        rows = zip(self.samples[shown], self.evidence[shown], self.threshold[shown], strict=True)
-        yield Table(["samples", "evidence", "threshold"], rows)
+        yield trace_table(self.samples, self.evidence, self.threshold)
 
     def to_dict(self) -> dict[str, Any]:
+        """The content as plain lists and dicts, fit for strict JSON.
+
+        Examples:
+            >>> import cbai_opt as cb
+            >>> instance = cb.Instance(cb.Maximize(cb.Gaussian([2, 0])))
+            >>> list(cb.simulate(instance, runs=1, trace=True).trace.to_dict())
+            ['samples', 'evidence', 'threshold', 'shares']
+        """
         return plain({key: getattr(self, key) for key in ("samples", "evidence", "threshold", "shares")})
 
 
@@ -46,7 +69,28 @@ class Trace(Result):
 class Simulation(Result):
     """The runs of one strategy. An undecided run counts with `max_samples`, and is not an error.
 
-    `wrong_leaders` is the share of the undecided runs whose leading answer at the cap is wrong, or 0 if there are none.
+    Attributes:
+        instance: The instance that was simulated.
+        stopping_times: The samples of each run.
+        decided: Whether each run stopped before the cap.
+        wrong: Whether each run stopped on a wrong answer.
+        wrong_leaders: The share of the undecided runs whose leading answer at the cap is wrong, or 0 if there are none.
+        shares: Each cell's share of all the runs' samples, in the weights' shape.
+        rule: The sampling rule's name.
+        threshold: The threshold's name.
+        delta: The chance of a wrong answer that was allowed.
+        guarantee: What a stop is worth.
+        assumptions: All that the guarantee rests on.
+        lower_bound: As `Solution.lower_bound`. Where several answers are correct, a strategy may take less.
+        mean_cost: The mean stopping time, unless there is a `sample_cost`.
+        trace: Run 0 over time, if it was asked for.
+
+    Examples:
+        >>> import cbai_opt as cb
+        >>> instance = cb.Instance(cb.Maximize(cb.Gaussian([2, 0])))
+        >>> result = cb.simulate(instance, runs=5)
+        >>> result.runs, result.error_rate, result.mean_stopping_time > result.lower_bound
+        (5, 0.0, True)
     """
 
     instance: Instance
@@ -54,26 +98,25 @@ class Simulation(Result):
     decided: Flags
     wrong: Flags
     wrong_leaders: float
-    _answers: Answers  # [run, task]
-    shares: Floats  # Of all the runs' samples, in the weights' shape.
+    shares: Floats
     rule: str
     threshold: str
     delta: float
     guarantee: GuaranteeKind
     assumptions: tuple[str, ...]
-    lower_bound: float  # As `Solution.lower_bound`. Where several answers are correct, a strategy may take less.
-    mean_cost: float  # The mean stopping time, unless there is a sample_cost.
+    lower_bound: float
+    mean_cost: float
     trace: Trace | None
+    _problem: Problem
+    _answers: Answers  # [run, task]
 
     @classmethod
     def _of_runs(cls, instance: Instance, runs: Sequence[Run], **other_fields: Any) -> "Simulation":
         """Judge the runs by the instance's true means."""
+        problem = problem_of(instance, may_share_items=True)
         stopped, answers, counts = (np.array(column) for column in zip(*runs, strict=True))
         distinct = {tuple(each.tolist()): each for each in answers}
-        verdicts = {
-            key: instance._problem.inquiry.are_correct(each, instance._problem.model.means)
-            for key, each in distinct.items()
-        }
+        verdicts = {key: problem.inquiry.are_correct(each, problem.model.means) for key, each in distinct.items()}
         is_wrong = np.array([not verdicts[tuple(each.tolist())] for each in answers])
         by_cell = counts.reshape(len(runs), -1)
         return cls(
@@ -82,9 +125,10 @@ class Simulation(Result):
             decided=frozen(stopped),
             wrong=frozen(stopped & is_wrong),
             wrong_leaders=0.0 if stopped.all() else float(is_wrong[~stopped].mean()),
+            _problem=problem,
             _answers=answers,
             shares=frozen(counts.sum(axis=0) / max(counts.sum(), 1)),
-            mean_cost=float(by_cell.mean(axis=0) @ instance._problem.design.costs),
+            mean_cost=float(by_cell.mean(axis=0) @ problem.design.costs),
             **other_fields,
         )
 
@@ -99,7 +143,7 @@ class Simulation(Result):
     @property
     def recommendations(self) -> list[tuple[Any, ...]]:
         """Each run's answers, by task, as in `Solution.answers`."""
-        return [self.instance._problem.inquiry.shown(answers) for answers in self._answers]
+        return [self._problem.inquiry.shown(answers) for answers in self._answers]
 
     @property
     def mean_stopping_time(self) -> float:
@@ -133,52 +177,27 @@ class Simulation(Result):
         return self._report()
 
     def _report(self, equal: "Simulation | None" = None) -> Iterator[str | Table]:
-        """The samples and the errors, beside those of an `equal` split; then the shares, and last what was run."""
-        instance, (low, high) = self.instance, self.error_interval
-        error = f" (standard error {self.standard_error:.3g})" if self.runs > 1 else ""
-        yield f"Samples to stop: mean {self.mean_stopping_time:,.1f}{error}"
-        if instance.sample_cost is not None:
-            yield f"Mean cost: {figure(self.mean_cost)}"
-        if not math.isnan(self.ratio_to_lower_bound):
-            kind = bound_kind(instance)
-            yield f"That is {self.ratio_to_lower_bound:.3g} times the {kind.name} of {figure(self.lower_bound)}."
-            yield from kind.caveats
-        yield f"Samples of one run: median {self.quantiles[0.5]:,.0f}, 90th percentile {self.quantiles[0.9]:,.0f}"
-        yield f"Wrong answers: {self.error_rate:.2%} (95% interval {low:.2%} to {high:.2%})"
-        if self.undecided:
-            yield (
-                f"Undecided: {self.undecided:,} runs reached the cap of {self.stopping_times.max():,} samples, "
-                "so the times above are too low. Raise the cap, or give a tolerance."
-            )
-            yield f"Wrong leaders: {self.wrong_leaders:.1%} of the undecided runs led with a wrong answer at the cap."
-        if equal is not None:
-            yield from self._against(equal)
-        titles, cells = share_columns(instance._problem, self.shares)
-        yield arm_table(instance._problem, instance._problem.model.means, instance._problem.answers, titles, cells)
-        yield from heading(instance._problem)
-        label = threshold_label(self.guarantee, self.threshold)
-        yield f"{self.runs:,} runs of the rule {self.rule}, with the {label} threshold, at delta {self.delta:g}"
-        yield describe_guarantee(self.guarantee, self.threshold, self.delta, len(instance.tasks))
+        """With the runs of an `equal` split, it compares the two."""
+        return simulation_report(self._problem, self._summary(), None if equal is None else equal._summary())
 
-    def _against(self, equal: "Simulation") -> Iterator[str]:
-        ratio = equal.mean_cost / self.mean_cost
-        capped = ""
-        if equal.undecided:
-            capped = f" ({equal.undecided:,} runs undecided, {equal.wrong_leaders:.1%} of them with a wrong leader)"
-        yield (
-            f"An equal split: mean {equal.mean_stopping_time:,.1f}, 90th percentile {equal.quantiles[0.9]:,.0f}"
-            f"{capped}; {ratio:.3g} times as much."
-        )
-        if ratio < 1.05 and not capped:
-            yield "Adapting the split gains next to nothing here."
+    def _summary(self) -> RunSummary:
+        return RunSummary._make(getattr(self, field) for field in RunSummary._fields)
 
     def to_dict(self) -> dict[str, Any]:
+        """The content as plain lists and dicts, fit for strict JSON.
+
+        Examples:
+            >>> import cbai_opt as cb
+            >>> instance = cb.Instance(cb.Maximize(cb.Gaussian([2, 0])))
+            >>> cb.simulate(instance, runs=5).to_dict()["runs"]
+            5
+        """
         keys = (
             *("mean_stopping_time", "standard_error", "quantiles", "error_rate", "error_interval", "runs"),
             *("undecided", "wrong_leaders", "lower_bound", "ratio_to_lower_bound", "mean_cost", "shares"),
             *("stopping_times", "rule", "threshold", "delta", "guarantee", "assumptions"),
         )
-        content = {key: getattr(self, key) for key in keys} | description(self.instance._problem)
-        content["lower_bound_kind"] = bound_kind(self.instance).name
+        content = {key: getattr(self, key) for key in keys} | description(self._problem)
+        content["lower_bound_kind"] = bound_kind(self._problem).name
         content["quantiles"] = {str(level): value for level, value in self.quantiles.items()}
         return plain(content | ({} if self.trace is None else {"trace": self.trace.to_dict()}))

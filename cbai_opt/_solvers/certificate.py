@@ -8,7 +8,7 @@ weight constraints, and z their multipliers. Nothing in a plan is believed. A mu
 right sign, its term exists, and the alternative lies inside that term.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -39,6 +39,11 @@ class SamplingPlan(NamedTuple):
 
 def new_plan(counts: Floats, tasks: int, slots: int, probes: int = 1) -> SamplingPlan:
     return SamplingPlan(counts, np.zeros((probes, counts.size)), np.zeros((probes, tasks, slots)), _NO_DUALS)
+
+
+def is_wide(low: Any, high: Any, width: float = PROMISED_WIDTH) -> Any:
+    """Whether an interval is wider than this share of its high end. The ends may be arrays."""
+    return low < high * (1 - width)
 
 
 @compiled

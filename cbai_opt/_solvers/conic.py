@@ -18,6 +18,7 @@ from .._terms.star import StarTerms
 from .clarabel import Reusable, run_clarabel
 from .cuts import Vertex, solve_by_cuts
 from .shares import ShareLimits
+from .star import is_pairwise_star
 from .subsets import solve_on_subsets
 
 _MOST_PARAMETERS = 600  # Compiling a parametrised problem takes time and memory quadratic in this.
@@ -153,7 +154,7 @@ def solve_conic(
         return _solve_form(form, table, scale, _prices(costs, scale, blocks), limits, cache if is_star else None)
 
     with np.errstate(all="ignore"):
-        if not (isinstance(terms, StarTerms) and model.pairwise):
+        if not is_pairwise_star(terms, model):
             return Outcome(name, *attempt(model.conic(kernel, terms, table, scale)))
         if cones <= max(_MOST_EXACT_CONES, 10 * kernel.means.size):
             status, counts = attempt(model.conic(kernel, terms, table, scale))

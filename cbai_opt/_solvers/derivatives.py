@@ -123,11 +123,28 @@ class Subset:
 
     def curvature(self, table: Alternatives, counts: Floats, weights: Floats) -> Matrix:
         """Minus the Hessian of sum_p weights_p G_p in x, at the counts that were last evaluated."""
-        kernel, everywhere = self.kernel, self._everywhere(counts)
-        if not isinstance(kernel, LinearKernel):
-            mixed_partials, diagonal = self._mixed_partials(table, everywhere, weights, np.zeros(everywhere.size))
-            return self.diagonal(diagonal[self.cells]) - mixed_partials.T @ mixed_partials
+        everywhere = self._everywhere(counts)
+        mixed_partials, diagonal = self._mixed_partials(table, everywhere, weights, np.zeros(everywhere.size))
+        return self.diagonal(diagonal[self.cells]) - mixed_partials.T @ mixed_partials
 
+    def _mixed_partials(
+        self, table: Alternatives, counts: Floats, weights: Floats, diagonal: Floats
+    ) -> tuple[Matrix, Floats]:
+        room = len(table.cells) * self.terms.largest[0]
+        out = _MixedPartials(np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room), diagonal)
+        work = new_work(self.terms, self.kernel)
+        lines, size = _fill_mixed_partials(self.terms, self.kernel, counts, table, weights, work, out)
+        return self._matrix(out.lines[:size], out.cells[:size], out.values[:size], lines), diagonal
+
+
+@dataclass
+class LinearSubset(Subset):
+    """The same under a linear model, where D is not diagonal."""
+
+    kernel: LinearKernel
+
+    def curvature(self, table: Alternatives, counts: Floats, weights: Floats) -> Matrix:
+        kernel, everywhere = self.kernel, self._everywhere(counts)
         owners, part_of = parts_of(kernel, table)
         in_sds = table.shifts / kernel.sds.ravel()[table.spots] * np.sqrt(everywhere[table.cells])
         moves = self._matrix(part_of, table.cells, in_sds, len(owners))
@@ -139,15 +156,6 @@ class Subset:
             mixed_partials, _ = self._mixed_partials(table, everywhere, weights, np.zeros(0))
         weighted_moves = moves * np.sqrt(weights[owners])[:, None]
         return self._fixed_hessian(kernel, weighted_moves, part_metrics, counts) - mixed_partials.T @ mixed_partials
-
-    def _mixed_partials(
-        self, table: Alternatives, counts: Floats, weights: Floats, diagonal: Floats
-    ) -> tuple[Matrix, Floats]:
-        room = len(table.cells) * self.terms.largest[0]
-        out = _MixedPartials(np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room), diagonal)
-        work = new_work(self.terms, self.kernel)
-        lines, size = _fill_mixed_partials(self.terms, self.kernel, counts, table, weights, work, out)
-        return self._matrix(out.lines[:size], out.cells[:size], out.values[:size], lines), diagonal
 
     def _fixed_hessian(self, kernel: LinearKernel, moves: Floats, part_metrics: Integers, counts: Floats) -> Floats:
         """D for a linear model: over the parts, s s' * X Lambda^-1 X', with s the moves [part, cell] in sds."""

@@ -15,8 +15,11 @@ from .._errors import InputError
 from .._instance import Instance, problem_of
 from .._models.alternatives import Alternatives, alternatives_at, glr_at
 from .._models.interface import Kernel
+from .._problem import Problem
 from .._questions.inquiry import Answers, Selected
 from .._questions.terms import Term
+from .._report.solution import evidence_report
+from .._report.terms import describe_slot
 from .._terms.interface import NO_ARM, Terms
 
 
@@ -26,7 +29,17 @@ def _one_term(kernel: Kernel, counts: Floats, terms: Terms, task: int, slot: int
 
 @dataclass(frozen=True, repr=False)
 class TermEvidence(Term):
-    """A term, its evidence `value` in nats, and its closest alternative."""
+    """A `Term` of an `Evidence`, with its closest alternative.
+
+    Attributes:
+        value: Its GLR statistic, in nats.
+
+    Examples:
+        >>> import cbai_opt as cb
+        >>> found = cb.evidence(cb.Instance(cb.Maximize(cb.Gaussian([1.0, 0.0]))), [20, 20])
+        >>> found.weakest.value, found.weakest.alternative.ravel().tolist()
+        (5.0, [0.5, 0.5])
+    """
 
     value: float
     _source: "Evidence"
@@ -35,12 +48,12 @@ class TermEvidence(Term):
     @cached_property
     def _found(self) -> Alternatives:
         source = self._source
-        return _one_term(source.instance._problem.model.kernel(), source.counts.flatten(), source._terms, *self._place)
+        return _one_term(source._problem.model.kernel(), source.counts.flatten(), source._terms, *self._place)
 
     @property
     def alternative(self) -> Floats:
         """The closest alternative's means, [task, arm, metric]. For a quantile, it is the chance."""
-        model = self._source.instance._problem.model
+        model = self._source._problem.model
         means = model.means.copy()
         means.ravel()[self._found.spots] += self._found.shifts
         return means * model.measures.signs + 0.0
@@ -57,43 +70,63 @@ class TermEvidence(Term):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Evidence(Result):
-    """The evidence, in nats, that some counts give for the answers: the least over the `terms`."""
+    """The evidence, in nats, that some counts give for the answers: the least over the `terms`.
+
+    Attributes:
+        instance: The instance.
+        counts: The samples of each cell, in the weights' shape.
+
+    Examples:
+        >>> import cbai_opt as cb
+        >>> found = cb.evidence(cb.Instance(cb.Maximize(cb.Gaussian([1.0, 0.0]))), [20, 20])
+        >>> found.value, len(found.terms)
+        (5.0, 1)
+    """
 
     instance: Instance
     counts: Floats
+    _problem: Problem
     _answers: Answers
     _terms: Terms
-    _values: Floats
+    _glr: Floats
 
     @property
     def selected(self) -> Selected:
         """The answers that the evidence is for."""
-        return self.instance._problem.inquiry.selected(self._answers)
+        return self._problem.inquiry.selected(self._answers)
 
     @property
     def value(self) -> float:
-        return float(self._values.min())
+        """The least GLR statistic of any term."""
+        return float(self._glr.min())
 
     def _term(self, task: int, slot: int) -> TermEvidence:
-        term = vars(self.instance._problem.inquiry.label(self._answers, task, slot))
-        return TermEvidence(**term, value=float(self._values[task, slot]), _source=self, _place=(task, slot))
+        term = vars(describe_slot(self._problem, self._answers, task, slot))
+        return TermEvidence(**term, value=float(self._glr[task, slot]), _source=self, _place=(task, slot))
 
     @cached_property
     def terms(self) -> tuple[TermEvidence, ...]:
         """Every way in which the answers could be wrong."""
-        return tuple(self._term(task, slot) for task, slot in np.argwhere(self._values != np.inf).tolist())
+        return tuple(self._term(task, slot) for task, slot in np.argwhere(self._glr != np.inf).tolist())
 
     @property
     def weakest(self) -> TermEvidence | None:
         """The term with the least evidence, or None if no other answer is possible."""
-        task, slot = divmod(int(self._values.argmin()), self._values.shape[1])
+        task, slot = divmod(int(self._glr.argmin()), self._glr.shape[1])
         return self._term(task, slot) if self.value < np.inf else None
 
     def _blocks(self) -> Iterator[str | Table]:
-        yield f"Evidence: {self.value:.8g} nats"
-        yield Table(["task", "against", "evidence"], ([t.task, str(t), t.value] for t in self.terms))
+        return evidence_report(self.value, ((term, term.value) for term in self.terms))
 
     def to_dict(self) -> dict[str, Any]:
+        """The content as plain lists and dicts, fit for strict JSON.
+
+        Examples:
+            >>> import cbai_opt as cb
+            >>> found = cb.evidence(cb.Instance(cb.Maximize(cb.Gaussian([1.0, 0.0]))), [20, 20])
+            >>> found.to_dict()["terms"][0]["kind"]
+            'promote'
+        """
         keys = ("kind", "task", "arm", "leader", "metric", "text", "value", "alternative")
         return plain({"value": self.value, "terms": [{k: getattr(t, k) for k in keys} for t in self.terms]})
 
@@ -113,20 +146,35 @@ def evidence(instance: Instance, counts: ArrayLike) -> Evidence:
         >>> found.value, str(found.weakest)
         (5.0, '"2" might beat "1"')
     """
-    answers, inquiry = problem_of(instance).answers, instance._problem.inquiry
-    flat, kernel = instance._problem.design.cells_from(counts, "counts"), instance._problem.model.kernel()
-    if instance._problem.times_easiest_answer:
+    problem = problem_of(instance)
+    answers, inquiry = problem.answers, problem.inquiry
+    flat, kernel = problem.design.cells_from(counts, "counts"), problem.model.kernel()
+    if problem.times_easiest_answer:
         most = np.full(len(answers), -np.inf)
         for others, is_new in inquiry.rounds(inquiry.choices(kernel.means)):
-            least = glr_at(kernel, flat, instance._problem.terms_of(others).only(is_new)).min(axis=1)
+            least = glr_at(kernel, flat, problem.terms_of(others).only(is_new)).min(axis=1)
             is_better = is_new & (least > most)
             answers, most = np.where(is_better, others, answers), np.where(is_better, least, most)
-    terms, shaped = instance._problem.terms_of(answers), checks.frozen(flat.reshape(instance.weights_shape))
-    return Evidence(instance, shaped, answers, terms, glr_at(kernel, flat.copy(), terms))
+    terms, shaped = problem.terms_of(answers), checks.frozen(flat.reshape(problem.design.weights_shape))
+    return Evidence(instance, shaped, problem, answers, terms, glr_at(kernel, flat.copy(), terms))
 
 
 class PairwiseCosts(NamedTuple):
-    """The slides' c1, its derivatives in the two counts, and each arm's c2."""
+    """The slides' c1, its derivatives in the two counts, and each arm's c2.
+
+    Attributes:
+        c1: The cost of making the challenger feasible and as good as the leader.
+        c1_leader: Its derivative in the leader's count.
+        c1_challenger: Its derivative in the challenger's count.
+        c2_leader: The cost of changing the leader's feasibility.
+        c2_challenger: The same, for the challenger.
+
+    Examples:
+        >>> import cbai_opt as cb
+        >>> costs = cb.pairwise_costs(cb.Instance(cb.Maximize(cb.Gaussian([1.0, 0.0]))), "1", "2")
+        >>> costs.c1_leader, costs.c1_challenger
+        (0.125, 0.125)
+    """
 
     c1: float
     c1_leader: float
@@ -156,9 +204,10 @@ def pairwise_costs(
         >>> round(cb.pairwise_costs(instance, "1", "2").c1, 6)
         0.25
     """
-    problem_of(instance).require_star("pairwise_costs")
-    model, row = instance._problem.model, instance._problem.index(task, "task")
-    first, second = (_present_arm(instance, row, name) for name in (leader, challenger))
+    problem = problem_of(instance)
+    problem.require_star("pairwise_costs")
+    model, row = problem.model, problem.index(task, "task")
+    first, second = (_present_arm(problem, row, name) for name in (leader, challenger))
     if first == second:
         raise InputError(f"The leader and the challenger are both {leader!r}. Name two arms.")
 
@@ -166,13 +215,13 @@ def pairwise_costs(
         counts = np.zeros((*model.shape[:2], model.layout.width))
         for arm, share in shares.items():
             counts[row, arm] = share
-        star = instance._problem.terms_of(np.full(len(instance.tasks), own_leader))
+        star = problem.terms_of(np.full(len(problem.tasks), own_leader))
         found = _one_term(model.kernel(), counts.ravel(), star, row, slot)
-        by_arm = np.bincount(found.spots // model.shape[2], found.divergences, instance.available.size)
+        by_arm = np.bincount(found.spots // model.shape[2], found.divergences, problem.available.size)
         return float(found.glr[0]), by_arm.reshape(model.shape[:2])[row]
 
     def c2(arm: int) -> float:
-        if not instance._problem.inquiry.is_feasible(model.means, row, arm):
+        if not problem.inquiry.is_feasible(model.means, row, arm):
             return costs_at({arm: 1.0}, NO_ARM, arm)[0]
         slots = model.shape[1] + np.arange(model.shape[2] - 1)
         return min((costs_at({arm: 1.0}, arm, slot)[0] for slot in slots), default=np.inf)
@@ -181,10 +230,11 @@ def pairwise_costs(
     return PairwiseCosts(c1, float(slopes[first]), float(slopes[second]), c2(first), c2(second))
 
 
-def _present_arm(instance: Instance, task: int, name: str) -> int:
-    _, arm = instance._problem.answers, instance._problem.index(name, "arm")
-    if not instance.available[task, arm]:
-        raise InputError(f"Task {instance.tasks[task]} lacks the arm {name!r}. Name an available one.")
+def _present_arm(problem: Problem, task: int, name: str) -> int:
+    _ = problem.answers  # Refuses an instance without means.
+    arm = problem.index(name, "arm")
+    if not problem.available[task, arm]:
+        raise InputError(f"Task {problem.tasks[task]} lacks the arm {name!r}. Name an available one.")
     return arm
 
 
@@ -203,10 +253,9 @@ def klinf(instance: Instance, arm: str, means: ArrayLike, *, task: str | None = 
         >>> cb.klinf(instance, "2", [1.0])
         0.5
     """
-    row, count = problem_of(instance).index(task, "task"), len(instance.metrics)
+    problem = problem_of(instance)
+    row, count = problem.index(task, "task"), len(problem.metrics)
     target = np.atleast_1d(checks.array(means, "means", (0, 1), "one mean for each metric"))
     if target.size != count:
         raise InputError(f"means has {target.size} entries for {count} metrics. Give one for each.")
-    return float(
-        instance._problem.model.klinf(row, _present_arm(instance, row, arm), target * instance._problem.measures.signs)
-    )
+    return float(problem.model.klinf(row, _present_arm(problem, row, arm), target * problem.measures.signs))

@@ -22,8 +22,18 @@ if TYPE_CHECKING:
 class Program:
     """Minimise the cost of `counts` subject to `evidence >= 1`.
 
-    `counts` is samples per nat, in the weights' shape; at the optimum they sum to H*. `evidence` is a vector
-    aligned with `terms`. It holds dual variables, so its value is exact only for the terms that bind.
+    Attributes:
+        problem: The CVXPY problem.
+        counts: Samples per nat, in the weights' shape. At the optimum they sum to H*.
+        evidence: A vector aligned with `terms`. It holds dual variables, so its value is exact only for the terms
+            that bind.
+        terms: The ways in which the answer could be wrong.
+
+    Examples:
+        >>> import cbai_opt as cb
+        >>> bound = cb.program(cb.Instance(cb.Maximize(cb.Gaussian([1.0, 0.0]))))
+        >>> bound.problem.is_dcp(), [str(term) for term in bound.terms]
+        (True, ['"2" might beat "1"'])
     """
 
     problem: cp.Problem
@@ -50,8 +60,9 @@ def program(instance: Instance) -> Program:
 
     from .conic import numbers_of, scaled_terms
 
-    model = problem_of(instance).model
-    if obstacle := model.lacks_conic_form(instance._problem.terms_of(instance._problem.answers)):
+    problem = problem_of(instance)
+    model = problem.model
+    if obstacle := model.lacks_conic_form(problem.terms_of(problem.answers)):
         raise InputError(f"{obstacle} solve(instance, method='conic') uses cutting planes instead.")
     solution = solve(instance, method="direct")
     if solution.cause is not None:
@@ -64,8 +75,8 @@ def program(instance: Instance) -> Program:
     scaled, constraints = scaled_terms(form, x, numbers_of(form))
     # Sharing H* evenly between the primal and the dual variables keeps Clarabel's defaults accurate.
     size = math.sqrt(solution.characteristic_cost)
-    objective = cp.Minimize((instance._problem.design.costs * scale / size) @ x)
-    problem = cp.Problem(objective, [scaled >= size / table.glr, *constraints])
-    counts = cp.reshape(cp.multiply(scale / size, x), instance.weights_shape, order="C")
+    objective = cp.Minimize((problem.design.costs * scale / size) @ x)
+    conic = cp.Problem(objective, [scaled >= size / table.glr, *constraints])
+    counts = cp.reshape(cp.multiply(scale / size, x), problem.design.weights_shape, order="C")
     named = tuple(map(solution._label, table.tasks, table.slots))
-    return Program(problem, counts, cp.multiply(table.glr / size, scaled), named)
+    return Program(conic, counts, cp.multiply(table.glr / size, scaled), named)

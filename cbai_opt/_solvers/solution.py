@@ -4,43 +4,25 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
 from .. import _checks as checks
 from .._checks import Floats
-from .._display import Result, Table, figure, plain
+from .._display import Result, Table, plain
 from .._instance import Instance
 from .._models.alternatives import glr_at
+from .._problem import Problem
 from .._questions.inquiry import Answers, Selected
 from .._questions.terms import Term
-from .._report.arms import (
-    answer_keys,
-    answer_sentence,
-    answers_in_words,
-    arm_table,
-    description,
-    explain_tie,
-    heading,
-    share_columns,
-)
+from .._report import solution as say
+from .._report.arms import answer_keys, description, explain_tie, heading
+from .._report.terms import describe_slot
 from .._terms.interface import Terms
-from .bound import NO_BOUND, bound_kind
-from .certificate import PROMISED_WIDTH, SamplingPlan
+from .certificate import SamplingPlan, is_wide
+from .optimum import Diagnostics
 from .purposes import purposes
-
-
-class Diagnostics(dict[str, Any]):
-    """A read-only dict: the conic `program`, the solver's `status` and `solver_value`, and the refinement."""
-
-    def _refuse(self, *arguments: Any, **keywords: Any) -> NoReturn:
-        raise TypeError("Diagnostics are read-only.")
-
-    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
-
-    def __reduce__(self) -> tuple[type, tuple[dict[str, Any]]]:
-        return Diagnostics, (dict(self),)
 
 
 def risk_divergence(delta: float) -> float:
@@ -72,6 +54,7 @@ class Solution(Result):
     characteristic_cost: float
     certified_interval: tuple[float, float]
     diagnostics: Diagnostics
+    _problem: Problem
     _answers: Answers
     _terms: Terms
     _plan: SamplingPlan
@@ -79,42 +62,38 @@ class Solution(Result):
     @property
     def characteristic_time(self) -> float:
         """H*: the samples that the optimal split takes for each nat of evidence."""
-        if self.instance.sample_cost is None or self.characteristic_cost == math.inf:
+        if self._problem.design.sample_cost is None or self.characteristic_cost == math.inf:
             return self.characteristic_cost
         return float(self._plan.counts.sum())
 
     @property
     def weights(self) -> Floats:
         """The optimal shares of the samples, which sum to 1. They are uniform if the time is infinite."""
-        counts = (
-            self._plan.counts if 0 < self.characteristic_cost < math.inf else self.instance._problem.design.open_cells
-        )
-        return checks.frozen((counts / counts.sum()).reshape(self.instance.weights_shape))
+        counts = self._plan.counts if 0 < self.characteristic_cost < math.inf else self._problem.design.open_cells
+        return checks.frozen((counts / counts.sum()).reshape(self._problem.design.weights_shape))
 
     @property
     def _reported(self) -> Answers:
         """The exact answers or, where a question has several that are equally exact, those that H* is for."""
-        return (
-            self.instance._problem.answers if self.instance._problem.inquiry.question._has_one_answer else self._answers
-        )
+        return self._problem.answers if self._problem.question._has_one_answer else self._answers
 
     @property
     def selected(self) -> Selected:
         """For each task, the answer as a tuple of arm names. For `Which`, it holds the name of the claim."""
-        return self.instance._problem.inquiry.selected(self._reported)
+        return self._problem.inquiry.selected(self._reported)
 
     @property
     def best_arms(self) -> tuple[str | None, ...]:
         """For each task, the best feasible arm, or None if no arm is feasible."""
-        return self.instance._problem.inquiry.best_arms(self._reported)
+        return self._problem.inquiry.best_arms(self._reported)
 
     @property
     def answers(self) -> tuple[Any, ...]:
         """The correct answers that H* is the time for. Only a tolerance makes them differ from `best_arms`."""
-        return self.instance._problem.inquiry.shown(self._answers)
+        return self._problem.inquiry.shown(self._answers)
 
     def _label(self, task: int, slot: int) -> Term:
-        return self.instance._problem.inquiry.label(self._answers, task, slot)
+        return describe_slot(self._problem, self._answers, task, slot)
 
     @cached_property
     def bottleneck(self) -> Term | None:
@@ -143,85 +122,54 @@ class Solution(Result):
 
     @cached_property
     def _equal_split_glr(self) -> Floats:
-        return glr_at(
-            self.instance._problem.model.kernel(), self.instance._problem.design.open_cells.astype(float), self._terms
-        )
+        return glr_at(self._problem.model.kernel(), self._problem.design.open_cells.astype(float), self._terms)
 
     @property
     def equal_split_ratio(self) -> float:
         """How many times as much an equal split would need. NaN if the time is infinite or zero."""
         if not 0 < self.characteristic_cost < math.inf:
             return math.nan
-        spent = self.instance._problem.design.costs @ self.instance._problem.design.open_cells
+        spent = self._problem.design.costs @ self._problem.design.open_cells
         return float(spent / self._equal_split_glr.min() / self.characteristic_cost)
 
     @cached_property
     def cause(self) -> str | None:
         """Why the time is infinite or zero, if it is."""
         if self.characteristic_cost == 0:
-            return "no other answer is possible under the model, so no samples are needed."
+            return say.NO_OTHER_ANSWER
         if self.characteristic_cost < math.inf:
             return None
         if self.certified_interval[0] < math.inf:
-            return "the solver found no plan that the certificate accepts."
+            return say.NO_CERTIFIED_PLAN
         for task, slot in np.argwhere(self._equal_split_glr == 0):
-            return explain_tie(self.instance._problem, self._answers, task, self._label(task, slot)) + "."
-        return f"weight_constraints forbid the samples which would rule out that {self.bottleneck}."
+            return explain_tie(self._problem, self._answers, task, self._label(task, slot)) + "."
+        return say.forbidden_samples(self.bottleneck)
 
     def _report(self, delta: float, forecast: Iterable[str | Table] = ()) -> Iterator[str | Table]:
         """The answer and how hard it is, then the split, and last what was asked."""
-        instance = self.instance
-        yield answer_sentence(instance._problem, self._reported)
-        if self._answers.tolist() != self._reported.tolist():
-            yield f"Easiest answer within the tolerances: {answers_in_words(instance._problem, self._answers)}"
-        yield from self._difficulty(delta)
-        yield from forecast
-        yield self._split()
-        yield from heading(instance._problem)
-
-    def _split(self) -> Table:
-        instance = self.instance
-        titles, shares = share_columns(instance._problem, self.weights)
-        if self.cause is not None:
-            return arm_table(instance._problem, instance._problem.model.means, self._reported, titles, shares)
-        purpose = purposes(instance, self._answers, self._terms, self._plan)
-
-        def cells(task: int, arm: int) -> list[str]:
-            return [*shares(task, arm), purpose(task, arm)]
-
-        return arm_table(
-            instance._problem, instance._problem.model.means, self._reported, [*titles, "samples are for"], cells
+        found = say.Difficulty(
+            time=self.characteristic_time,
+            cost=self.characteristic_cost,
+            interval=self.certified_interval,
+            is_certified=not is_wide(*self.certified_interval),
+            method=self.method,
+            cause=self.cause,
+            bottleneck=self.bottleneck,
+            equal_split_ratio=self.equal_split_ratio,
+            delta=delta,
+            lower_bound=self.lower_bound(delta),
         )
+        yield from say.answer_lines(self._problem, self._reported, self._answers)
+        yield from self._difficulty(found)
+        yield from forecast
+        yield say.split_table(self._problem, self._reported, self.weights, self._purposes())
+        yield from heading(self._problem)
 
-    def _difficulty(self, delta: float) -> Iterator[str]:
-        instance, (low, high) = self.instance, self.certified_interval
-        if self.cause is not None:
-            yield f"Characteristic time H* is {'infinite' if high else 'zero'}: {self.cause}"
-            return
-        closed = low >= high * (1 - PROMISED_WIDTH)
-        proof = f"certified to {1 - low / high:.0e}" if closed else f"NOT CERTIFIED: between {low:.8g} and {high:.8g}"
-        if instance.sample_cost is None:
-            yield f"Characteristic time H*: {self.characteristic_time:.8g} ({proof}; {self.method} method)"
-        else:
-            yield f"Characteristic cost: {self.characteristic_cost:.8g} ({proof}; {self.method} method)"
-            yield f"Characteristic time of that plan: {self.characteristic_time:.8g}"
-        if self.bottleneck is not None:
-            where = f" in task {self.bottleneck.task}" if len(instance.tasks) > 1 else ""
-            yield f"Hardest to rule out{where}: {self.bottleneck}."
-        yield from self._bound_in_words(delta, "samples" if instance.sample_cost is None else "in cost")
-        ratio = self.equal_split_ratio
-        yield f"An equal split would need {ratio:.3g} times as much."
-        if 1 - 1e-9 <= ratio < 1.05:
-            yield "Adapting the split gains next to nothing here."
+    def _difficulty(self, found: say.Difficulty) -> Iterator[str]:
+        return say.difficulty(self._problem, found)
 
-    def _bound_in_words(self, delta: float, unit: str) -> Iterator[str]:
-        kind = bound_kind(self.instance)
-        yield f"{kind.name.capitalize()} at delta {delta:g}: {figure(self.lower_bound(delta))} {unit}."
-        yield from kind.caveats
-        if kind is NO_BOUND:
-            yield "Nor is it a budget: real tests can take several times as many."
-        else:
-            yield "This is a bound, not a budget: real tests take several times as many."
+    def _purposes(self) -> say.Purposes | None:
+        return purposes(self._problem, self._answers, self._terms, self._plan) if self.cause is None else None
 
     def _blocks(self) -> Iterator[str | Table]:
         return self._report(0.05)
@@ -239,6 +187,6 @@ class Solution(Result):
             *("characteristic_time", "characteristic_cost", "certified_interval", "cause", "weights"),
             *("answers", "equal_split_ratio", "method", "diagnostics"),
         )
-        content = {key: getattr(self, key) for key in own} | answer_keys(self.instance._problem, self._reported)
+        content = {key: getattr(self, key) for key in own} | answer_keys(self._problem, self._reported)
         content["bottleneck"] = self.bottleneck and vars(self.bottleneck)
-        return plain(content | description(self.instance._problem))
+        return plain(content | description(self._problem))

@@ -10,15 +10,17 @@ kink, the multipliers on its two sides are mixed.
 """
 
 import math
+from typing import TypeGuard
 
 import numpy as np
 
 from .._checks import Floats
 from .._compiled import compiled, entry_point
 from .._layout import cell_of
+from .._models.base import Model
 from .._models.interface import Kernel
 from .._models.pairwise import cross
-from .._terms.interface import NO_ARM, has_task, has_term
+from .._terms.interface import NO_ARM, Terms, has_task, has_term
 from .._terms.star import StarTerms, unseated_metric
 from .certificate import TARGET_WIDTH, SamplingPlan, new_plan
 from .challengers import MOST_STEPS, NEGLIGIBLE, Search, best_response, safeguarded, start_challenger
@@ -27,6 +29,11 @@ _SHORT, _AMPLE = 0, 1  # The plan's two probes: with too few samples of the lead
 _FINEST_TOLERANCE = 1e-13
 _MOST_GROWTH = 1e3  # Of x, in one step.
 _UNNEEDED = 1e-12  # A cell that costs less than this share of the ceiling is only there as a floor.
+
+
+def is_pairwise_star(terms: Terms, model: Model) -> TypeGuard[StarTerms]:
+    """Whether each term is about the leader and at most one other arm, and no other arm's samples bear on it."""
+    return model.pairwise and isinstance(terms, StarTerms)
 
 
 def new_search(star: StarTerms, counts: Floats) -> Search:

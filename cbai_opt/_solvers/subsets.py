@@ -4,7 +4,8 @@ In a linear model every cell bears on every term, but few terms bind and few cel
 a subset of each, and grows it as needed.
 """
 
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 
 import numpy as np
 from scipy import linalg
@@ -18,7 +19,7 @@ from .._models.interface import Kernel
 from .._models.linear.kernel import LinearKernel, place
 from .._terms.interface import Terms, has_task
 from .certificate import TARGET_WIDTH, SamplingPlan, new_plan
-from .derivatives import Subset
+from .derivatives import LinearSubset, Subset
 from .interior import solve_subset
 from .shares import ShareLimits, no_limits
 
@@ -48,10 +49,13 @@ def _add_worst(chosen: Flags, excess: Floats, tolerance: float) -> bool:
     return len(outside) > 0
 
 
-def _start(kernel: Kernel, terms: Terms, given: Floats, open_cells: Flags) -> Floats:
+def _linear_start(given: Floats, open_cells: Flags) -> Floats:
     """Positive counts on the open cells, near the given ones if there are any."""
-    if isinstance(kernel, LinearKernel):
-        return np.where(open_cells, given + 0.01 * (given[open_cells].mean() or 1.0), 0.0)
+    return np.where(open_cells, given + 0.01 * (given[open_cells].mean() or 1.0), 0.0)
+
+
+def _pairwise_start(kernel: Kernel, terms: Terms, given: Floats, open_cells: Flags) -> Floats:
+    """The same where arms share no parameter, so that each cell has a first guess of its own."""
     share = 0.01 if given[open_cells].any() else 1.0
     return np.where(open_cells, given + share * first_guess(kernel, terms), 0.0)
 
@@ -78,18 +82,22 @@ def _solve_block(
     if not 0 < values.min() < np.inf:
         return 0
 
-    start, has_limits = _start(kernel, terms, given, open_cells), len(limits.rows) > 0
-    cells, active = open_cells.copy(), np.ones(len(tasks), np.bool_)
+    cells, active, has_limits = open_cells.copy(), np.ones(len(tasks), np.bool_), len(limits.rows) > 0
+    new_subset: Callable[..., Subset]
     if isinstance(kernel, LinearKernel):
+        start = _linear_start(given, open_cells)
         if not has_limits and open_cells.sum() > _SMALL:
             cells = _spanning_cells(kernel, open_cells) | (start > 2 * start[open_cells].mean())
         active[:] = len(tasks) <= _SMALL
         _add_worst(active, 1 / glr_at(kernel, start, terms)[tasks, slots], 0.0)
-    is_sparse = not (isinstance(kernel, LinearKernel) or has_limits) and cells.sum() > _MOST_DENSE_CELLS
+        new_subset = partial(LinearSubset, kernel, terms, is_sparse=False)
+    else:
+        start = _pairwise_start(kernel, terms, given, open_cells)
+        new_subset = partial(Subset, kernel, terms, is_sparse=not has_limits and cells.sum() > _MOST_DENSE_CELLS)
     is_complete = active.all() and cells.sum() == open_cells.sum()
     steps, aim = 0, width if is_complete else _ROUGH_WIDTH
     while True:
-        subset = Subset(kernel, terms, tasks[active], slots[active], np.flatnonzero(cells), is_sparse)
+        subset = new_subset(tasks[active], slots[active], np.flatnonzero(cells))
         found, taken = solve_subset(subset, costs[cells], start[cells], limits, aim)
         steps += taken
         counts = np.zeros(costs.size)

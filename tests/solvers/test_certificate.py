@@ -21,10 +21,8 @@ QUESTIONS = [cb.Instance(cb.Maximize(Y)), cb.Instance(cb.Top(2, cb.Maximize(Y)),
 
 
 def interval(solution, plan, limits=None):
-    instance = solution.instance
-    bounds = certify(
-        instance._problem.model.kernel(), instance._problem.design.costs, solution._terms, plan, False, limits
-    )
+    problem = solution._problem
+    bounds = certify(problem.model.kernel(), problem.design.costs, solution._terms, plan, False, limits)
     return bounds.sum(axis=1)
 
 

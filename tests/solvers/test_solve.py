@@ -9,7 +9,7 @@ import pytest
 from helpers import METHODS, MODELS, UNKNOWN, edited, one_random, tables, time_of, with_means
 
 import cbai_opt as cb
-from cbai_opt._solvers import solve as solve_module
+from cbai_opt._solvers import optimum
 
 
 def gaussians(means, tolerance=0.0, **options):
@@ -41,7 +41,7 @@ def test_direct_loads_no_cvxpy():
 
 @pytest.mark.parametrize("spoil", ["counts", "multipliers", "nan"])
 def test_a_bad_plan_is_reported_with_its_true_width(monkeypatch, spoil):
-    honest = solve_module.solve_directly
+    honest = optimum.solve_directly
 
     def spoiled(*arguments):
         plan, *rest = honest(*arguments)
@@ -51,7 +51,7 @@ def test_a_bad_plan_is_reported_with_its_true_width(monkeypatch, spoil):
 
     instance = gaussians([1.0, 0.5, 0.4])
     truth = time_of(instance)
-    monkeypatch.setattr(solve_module, "solve_directly", spoiled)
+    monkeypatch.setattr(optimum, "solve_directly", spoiled)
     with pytest.warns(cb.CertificateWarning):
         low, high = cb.solve(instance, method="direct").certified_interval
     assert low <= truth <= high

@@ -12,11 +12,10 @@ from ..._compiled import implement
 from ..._models.interface import Kernel
 from ..._records import record
 from ..._solvers.challengers import Search
-from ..._solvers.solve import run_method
-from ..._solvers.star import new_search, solve_task
+from ..._solvers.optimum import run_method
+from ..._solvers.star import is_pairwise_star, new_search, solve_task
 from ..._solvers.subsets import solve_on_subsets
 from ..._terms.interface import Terms
-from ..._terms.star import StarTerms
 from ..state import Settings, State
 from . import plain
 from .common import choose, forced, is_due, papers_floor, track
@@ -36,7 +35,7 @@ class TrackStars(NamedTuple):
 def new_track_and_stop(learner: RuleHost) -> TrackStars | plain.Plain:
     state, strategy = learner.state, learner.strategy
     if strategy.method == "direct":
-        if learner.settings.pairwise and isinstance(state.terms, StarTerms):
+        if is_pairwise_star(state.terms, learner.problem.model):
             return TrackStars(new_search(state.terms, state.target))
         if strategy.resolve_every is None:
             learner.settings = learner.settings._replace(resolve_growth=_RESOLVE_GROWTH)
