@@ -1,7 +1,7 @@
 """An instance: a problem, as users make it and see it."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, Protocol, Self, cast
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -189,8 +189,3 @@ def problem_of(instance: Any, may_share_items: bool = False) -> Problem:
             "Use solve, simulate, decide or evaluate, or leave item out."
         )
     return instance._problem
-
-
-def checked_instance(instance: Any) -> Instance:
-    problem_of(instance)
-    return cast(Instance, instance)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .._claims import AllOf, AnyOf, Claim, Explained, Inequality
+from .._claims import AllOf, AnyOf, Claim, Inequality, Labelled
 from .._metrics import Constraint, Objective
 from .._problem import Problem
 from .._questions.scope import Scope
@@ -28,7 +28,7 @@ def _role_keys(role: Objective | Constraint) -> dict[str, Any]:
 
 
 def _claim_keys(claim: Claim, scope: Scope) -> dict[str, Any]:
-    if isinstance(claim, Explained):
+    if isinstance(claim, Labelled):
         return _claim_keys(claim.claim, scope)
     if isinstance(claim, AllOf | AnyOf):
         return {"all" if isinstance(claim, AllOf) else "any": [_claim_keys(part, scope) for part in claim.parts]}
