@@ -1,8 +1,10 @@
 """Rows that have the same codes."""
 
 import numpy as np
+import pyarrow as pa
 
 from .._checks import Floats, Integers
+from .readers.cells import encode
 
 _MOST_KEYS = 2**62
 
@@ -13,10 +15,9 @@ def numbered(first: Integers, *others: Integers) -> Integers:
     for codes in others:
         width = int(codes.max(initial=0)) + 2
         if (int(keys.max(initial=0)) + 1) * width > _MOST_KEYS:
-            keys = np.unique(keys, return_inverse=True)[1]
+            keys = numbered(keys)
         keys = keys * width + codes + 1
-    _, firsts, inverse = np.unique(keys, return_index=True, return_inverse=True)
-    return firsts.argsort().argsort()[inverse]
+    return np.asarray(encode(pa.array(keys)).indices, np.int64)
 
 
 def first_rows(groups: Integers) -> Integers:
