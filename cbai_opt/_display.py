@@ -1,4 +1,7 @@
-"""How results print: sentences and small tables, as text or HTML. Users' names stay text in both."""
+"""How results print: sentences and small tables, as text or HTML. Users' names stay text in both.
+
+A result may work out some of its figures only as it prints. That never waits for a compiler.
+"""
 
 import html
 import math
@@ -12,6 +15,9 @@ from typing import Any
 
 import numpy as np
 
+from ._compiled import without_compiling
+from ._printable import printable
+
 MOST_ROWS = 60
 _BULLET = "  - "
 _GAP = "  "  # Between columns.
@@ -21,11 +27,6 @@ _FLAGS = re.compile(rf"{_FLAG}(?: {_FLAG})*")
 _GLUE = "\0"  # `printable` leaves none in a text.
 
 Column = Sequence[str]  # A title, and then the cells.
-
-
-def printable(text: str) -> str:
-    """Control characters, which a terminal would obey, are written as their escapes."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 def figure(value: Any) -> str:
@@ -124,6 +125,7 @@ def _grid(columns: Sequence[Column], widths: Sequence[int]) -> str:
     return "\n".join(lines)
 
 
+@without_compiling()
 def as_text(blocks: Iterable[str | Table], width: int | None = None) -> str:
     """For a terminal. With a `width`, sentences are wrapped and tables are split to fit it."""
     lines = []
@@ -138,6 +140,7 @@ def as_text(blocks: Iterable[str | Table], width: int | None = None) -> str:
     return "\n".join(lines).strip("\n")
 
 
+@without_compiling()
 def as_html(blocks: Iterable[str | Table], has_headline: bool = False) -> str:
     """For a notebook. A headline is the first sentence, set large."""
     parts = []
@@ -164,8 +167,10 @@ class Result(ABC):
     def to_dict(self) -> dict[str, Any]:
         """The content as plain lists and dicts, fit for strict JSON."""
 
+    @without_compiling()
     def __repr__(self) -> str:
         return as_text(self._blocks())
 
+    @without_compiling()
     def _repr_html_(self) -> str:
         return as_html(self._blocks())

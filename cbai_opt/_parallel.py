@@ -1,8 +1,6 @@
-"""Independent jobs, spread by joblib over cores or a Dask cluster, with a progress bar on long work."""
+"""Independent jobs, spread by joblib over cores or a Dask cluster, with their progress shown on long work."""
 
 import math
-import sys
-import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
@@ -13,44 +11,36 @@ from threadpoolctl import threadpool_limits
 
 from . import _checks as checks
 from ._errors import CbaiError, InputError, import_extra
+from ._progress import Progress
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
-_PATIENCE = 1.0  # Seconds before a progress bar appears.
 _BATCHES_A_WORKER = 25
 _CONNECTION_TIMEOUT = 10
 _ATTEMPTS = 2  # Work that was lost with a worker is tried once more.
-_OPEN_BAR: ContextVar[Callable[[int], None] | None] = ContextVar("open bar", default=None)
+_OPEN_COUNT: ContextVar[Callable[[int], None] | None] = ContextVar("open count", default=None)
 
 
 @contextmanager
-def progress_bar(title: str, total: int) -> Iterator[Callable[[int], None]]:
-    """The bar is on standard error, and only in a terminal or a notebook. Work inside it adds to it, not to its own."""
-    outer = _OPEN_BAR.get()
+def counting(title: str, total: int) -> Iterator[Callable[[int], None]]:
+    """Show how many jobs are done. It gives a function that adds to them. Work inside it adds to the same count."""
+    outer = _OPEN_COUNT.get()
     if outer is not None:
         yield outer
         return
-    from rich.console import Console
-    from rich.progress import Progress
+    done = 0
 
-    began = time.monotonic()
-    console = Console(stderr=True)
-    bar = Progress(console=console, transient=True, redirect_stdout=False, redirect_stderr=False)
-    task = bar.add_task(title, total=total)
-    visible = sys.stderr is not None and console.is_terminal
+    def add(jobs: int) -> None:
+        nonlocal done
+        done += jobs
+        progress.update()
 
-    def advance(amount: int) -> None:
-        bar.advance(task, amount)
-        if visible and time.monotonic() - began > _PATIENCE:
-            bar.start()
-
-    token = _OPEN_BAR.set(advance)
-    try:
-        yield advance
-    finally:
-        _OPEN_BAR.reset(token)
-        if bar.live.is_started:
-            bar.stop()
+    with Progress(lambda: f"{title}: {min(done, total):,} of {total:,}") as progress:
+        token = _OPEN_COUNT.set(add)
+        try:
+            yield add
+        finally:
+            _OPEN_COUNT.reset(token)
 
 
 def _run_batch(work: Callable[[Sequence[Item]], list[Outcome]], batch: Sequence[Item]) -> list[Outcome]:
@@ -111,10 +101,10 @@ def map_batches(
         raise InputError("n_jobs is 0. Give the number of workers, or -1 for all of them.")
     results = map(work, _batches(items, 1)) if n_jobs == 1 else _on_workers(work, items, n_jobs)
     outcomes: list[Outcome] = []
-    with progress_bar(title, len(items)) as advance, threadpool_limits(1):
+    with counting(title, len(items)) as add, threadpool_limits(1):
         for result in results:
             outcomes += result
-            advance(len(result))
+            add(len(result))
     return outcomes
 
 

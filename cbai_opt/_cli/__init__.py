@@ -10,6 +10,7 @@ import typer
 
 from .. import __version__
 from .._errors import CbaiError, InputError
+from .._printable import printable
 from .compare import compare
 from .decide import decide
 from .examples import examples
@@ -52,8 +53,6 @@ def main(arguments: list[str] | None = None) -> None:
             warnings.showwarning = _show_warning
             app(arguments, prog_name="cbai-opt")
     except CbaiError as error:
-        from .._display import printable
-
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
     except SystemExit as request:

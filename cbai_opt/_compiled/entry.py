@@ -1,49 +1,48 @@
 """Kernels that Python calls, and the choice between interpreting and compiling them.
 
-Nobody knows beforehand how much work is to come. So a kernel is interpreted until that has cost about as much
-as the cheapest way out: loading its machine code from disk or, failing that, compiling it.
+Nobody knows beforehand how many calls are to come. So a kernel is interpreted until that has cost about as much as
+the cheapest way out: loading its machine code from disk or, failing that, compiling it. The choice is made before
+each call, and a call that has begun runs to its end.
 """
 
 import os
-import sys
-import time
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import wraps
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cached_property, wraps
 from typing import Any, cast
 
 import numpy as np
 
 from .._errors import InputError
+from .._progress import ticking
 from . import disk
-from .functions import CHECKPOINT, Function
-from .ieee import ieee_copy, with_numpy_floats, with_python_numbers
+from .functions import Function, classes_in
+from .interpreter import interpretable, with_numpy_floats, with_python_numbers
+from .work import Interpreted, expected_turns
 
 Arguments = tuple[Any, ...]
+Classes = frozenset[type]
 
-LOAD_AFTER = 0.15  # Seconds of interpreting, by all entry points together, before Numba is imported.
-COMPILE_AFTER = 2.0  # Seconds of interpreting one entry point, for one model and rule.
-_SECONDS_A_NUMBER = 1e-5  # A low guess at an interpreted call's time, for each number in its arrays.
-_COMPILABLE = (np.ndarray, np.generic, int, float, type(None))
+# In turns of a loop:
+LOAD_AFTER = 150_000  # By all entry points together, before Numba is imported.
+COMPILE_AFTER = 2_000_000  # By one entry point, for one model and rule.
+_TURNS_A_CALL = 100  # For passing the arguments.
+
+_COMPILABLE = (tuple, np.ndarray, np.generic, int, float, type(None))
 _MODES = ("auto", "always", "never")
+_MAY_COMPILE = ContextVar("may compile", default=True)
 
 
-def _say_compiling() -> None:
-    if sys.stderr is not None:
-        print("Compiling, since this work is large. The code is kept for later runs.", file=sys.stderr)
-
-
-class _Process:
-    """What all entry points share."""
-
-    seconds_interpreted = 0.0
-    uses_numba = False
-    announce: Callable[[], None] | None = _say_compiling
-
-
-def announce_compiling(announce: Callable[[], None]) -> None:
-    """Have this called once, in place of the usual line on standard error, if anything has to be compiled."""
-    _Process.announce = announce
+@contextmanager
+def without_compiling() -> Iterator[None]:
+    """Within it, machine code is used only if it is in memory or on disk. All else is interpreted, however large."""
+    token = _MAY_COMPILE.set(False)
+    try:
+        yield
+    finally:
+        _MAY_COMPILE.reset(token)
 
 
 def _mode() -> str:
@@ -55,103 +54,66 @@ def _mode() -> str:
     return mode
 
 
-def _leaves(value: Any) -> Iterator[Any]:
-    if isinstance(value, tuple):
-        for field in value:
-            yield from _leaves(field)
-    else:
-        yield value
-
-
-class _BrokenOff(Exception):
-    """An interpreted call has taken so long that machine code should begin it again."""
-
-
 class _EntryPoint:
     """`run` is `_choose` at first. Later it is Numba's dispatcher, which asks `_choose` only if it lacks the code."""
 
+    has_imported_numba = False  # For any entry point. After that, loading costs little.
+
     def __init__(self, function: Callable[..., Any]) -> None:
         self.run: Callable[..., Any] = self._choose
-        self._source, self._interpreted = function, ieee_copy(function)
-        self._dispatcher: Any = None
-        # Both are by the classes of the arguments, which tell the model and the rule.
-        self._seconds: dict[tuple[type, ...], float] = defaultdict(float)
-        self._not_on_disk: set[tuple[type, ...]] = set()
+        self._source, self._interpretable = function, interpretable(function)
+        self._turns: Counter[Classes] = Counter()  # Those that were interpreted.
+        self._not_on_disk: set[Classes] = set()
 
     def _choose(self, *arguments: Any) -> Any:
-        mode, leaves = _mode(), list(_leaves(arguments))
-        arrays = [leaf for leaf in leaves if isinstance(leaf, np.ndarray)]
-        if mode == "never" or not all(isinstance(leaf, _COMPILABLE) for leaf in leaves):
-            return self._interpret(arguments, arrays, lambda: None)
-        least_seconds = _SECONDS_A_NUMBER * sum(array.size for array in arrays)
-        if mode == "auto" and not self._repays(arguments, least_seconds):
-            try:
-                return self._interpret_while_cheap(arguments, arrays)
-            except (_BrokenOff, ArithmeticError):  # Python's integers do not divide by zero, as machine code's do.
-                pass
-        return self._machine_code(arguments)(*arguments)
-
-    def _repays(self, arguments: Arguments, seconds: float) -> bool:
-        """Whether machine code is the cheaper way, if the present call takes so many seconds interpreted."""
-        classes = tuple(map(type, arguments))
-        if self._seconds[classes] + seconds > COMPILE_AFTER:
-            return True
-        worth_loading = _Process.uses_numba or _Process.seconds_interpreted + seconds > LOAD_AFTER
-        if worth_loading and classes not in self._not_on_disk:
-            if disk.may_hold(self._source.__name__) and self._numba().load(arguments) is not None:
-                return True
-            self._not_on_disk.add(classes)
-        return False
-
-    def _interpret_while_cheap(self, arguments: Arguments, arrays: list[np.ndarray]) -> Any:
-        began = time.thread_time()
-
-        def checkpoint() -> None:
-            if self._repays(arguments, time.thread_time() - began):
-                raise _BrokenOff
-
-        try:
-            return self._interpret(arguments, arrays, checkpoint)
-        finally:
-            seconds = time.thread_time() - began
-            self._seconds[tuple(map(type, arguments))] += seconds
-            _Process.seconds_interpreted += seconds
-
-    def _interpret(self, arguments: Arguments, arrays: list[np.ndarray], checkpoint: Callable[[], None]) -> Any:
-        """A call that does not finish leaves the arrays as they were."""
-        saved = [(array, array.copy()) for array in arrays if array.flags.writeable]
-        token = CHECKPOINT.set(checkpoint)
-        try:
-            with np.errstate(all="ignore"):
-                return with_python_numbers(self._interpreted(*with_numpy_floats(arguments)))
-        except BaseException:
-            for array, before in saved:
-                array[...] = before
-            raise
-        finally:
-            CHECKPOINT.reset(token)
-
-    def _machine_code(self, arguments: Arguments) -> Callable[..., Any]:
-        code = self._numba().load(arguments)
+        classes = classes_in(arguments)
+        code = self._machine_code(arguments, classes)
         if code is None:
-            announce, _Process.announce = _Process.announce, None
-            if announce is not None:
-                announce()
-            code = self._numba().build(arguments)
+            return self._interpret(arguments, classes)
         self.run = self._dispatcher
-        return code
+        return code(*arguments)
 
-    def _numba(self) -> Any:
-        if self._dispatcher is None:
-            from .machine import Dispatcher
+    def _machine_code(self, arguments: Arguments, classes: Classes) -> Callable[..., Any] | None:
+        """The code for this call, or None if it is better interpreted."""
+        mode = _mode()
+        if mode == "never" or not all(issubclass(each, _COMPILABLE) for each in classes):
+            return None
+        turns = np.inf if mode == "always" else expected_turns(arguments)
+        if self._turns[classes] + turns > COMPILE_AFTER and _MAY_COMPILE.get():
+            return self._dispatcher.load(arguments) or self._compile(arguments)
 
-            self._dispatcher = Dispatcher(self._source, self._choose)
-            _Process.uses_numba = True
-        return self._dispatcher
+        is_worth_loading = _EntryPoint.has_imported_numba or Interpreted.turns + turns > LOAD_AFTER
+        if is_worth_loading and classes not in self._not_on_disk:
+            if disk.may_hold(self._source.__name__) and (code := self._dispatcher.load(arguments)):
+                return code
+            self._not_on_disk.add(classes)
+        return None
+
+    def _interpret(self, arguments: Arguments, classes: Classes) -> Any:
+        before = Interpreted.turns
+        with np.errstate(all="ignore"):
+            result = self._interpretable(*with_numpy_floats(arguments))
+        if _MAY_COMPILE.get():  # Or the next small call would pay for what was spared here.
+            self._turns[classes] += _TURNS_A_CALL + Interpreted.turns - before
+        return with_python_numbers(result)
+
+    def _compile(self, arguments: Arguments) -> Callable[..., Any]:
+        with ticking("Compiling, since this work is large. The code is kept for later runs."):
+            return self._dispatcher.build(arguments)
+
+    @cached_property
+    def _dispatcher(self) -> Any:
+        from .machine import Dispatcher
+
+        _EntryPoint.has_imported_numba = True
+        return Dispatcher(self._source, self._choose)
 
 
 def entry_point(function: Function) -> Function:
-    """A kernel that Python calls, with positional arguments. Its machine code is cached on disk."""
+    """A kernel that Python calls, with positional arguments. Its machine code is cached on disk.
+
+    Work that can take far longer than the size of its arguments suggests is split into calls, as in `loop.advance`.
+    """
     entry = _EntryPoint(function)
 
     @wraps(function)

@@ -11,22 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from .functions import IMPLEMENTATIONS, SOURCES
+from .functions import IMPLEMENTATIONS, SOURCES, classes_in
 
 _LIBRARIES = ("math", "numpy")
 
 
 def fingerprint(function: Callable[..., Any], arguments: tuple[Any, ...]) -> str:
     """The digest of the function, with the implementations that these arguments can choose."""
-    walk = _Walk(set(_classes_in(arguments)))
+    walk = _Walk(classes_in(arguments))
     return hashlib.sha256(repr(walk.function(function)).encode()).hexdigest()
-
-
-def _classes_in(value: Any) -> Iterator[type]:
-    if isinstance(value, tuple):
-        yield type(value)
-        for field in value:
-            yield from _classes_in(field)
 
 
 def _names_in(code: CodeType) -> Iterator[str]:
@@ -39,7 +32,7 @@ def _names_in(code: CodeType) -> Iterator[str]:
 class _Walk:
     """Describes functions as nested lists of plain values."""
 
-    def __init__(self, classes: set[type]) -> None:
+    def __init__(self, classes: frozenset[type]) -> None:
         self._classes = classes
         self._numbers: dict[Any, int] = {}  # A function that was met before is described by its number.
 

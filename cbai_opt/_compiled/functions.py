@@ -1,11 +1,11 @@
 """Functions that kernels call. They are only listed here: Numba hears of them when something is compiled."""
 
 from collections.abc import Callable
-from contextvars import ContextVar
 from functools import wraps
 from typing import Any, TypeVar, cast
 
-from .ieee import ieee_copy
+from .interpreter import interpretable
+from .work import Interpreted
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -15,13 +15,13 @@ SOURCES: dict[Callable[..., Any], Callable[..., Any]] = {}
 INLINED: set[Callable[..., Any]] = set()
 # Each `dispatched` function's implementations, by the class of the first argument.
 IMPLEMENTATIONS: dict[Callable[..., Any], dict[type, Callable[..., Any]]] = {}
-# Called at each interpreted dispatch, which every long loop makes, so that its entry point can break it off.
-CHECKPOINT: ContextVar[Callable[[], None]] = ContextVar("checkpoint", default=lambda: None)
+
+_TURNS_A_NUMPY_FORM = 5  # A few calls of NumPy take about as long.
 
 
 def compiled(function: Function) -> Function:
     """Compiled into its callers, and still a plain function to Python."""
-    interpreted = ieee_copy(function)
+    interpreted = interpretable(function)
     SOURCES[interpreted] = function
     return cast(Function, interpreted)
 
@@ -35,12 +35,18 @@ def inlined(function: Function) -> Function:
 def interpreted_as(python_function: Callable[..., Any]) -> Callable[[Function], Function]:
     """Interpreted kernels call `python_function`, and machine code has the decorated function in its place.
 
-    That does the same in a loop, or only gives Numba a type, for a branch that needs a Python object in its record.
+    Most often the two do the same, one by NumPy and one in a loop. Or the second only gives Numba a type, for a
+    branch that needs a Python object in its record.
     """
 
-    def register(stand_in: Function) -> Function:
-        SOURCES[python_function] = stand_in
-        return cast(Function, python_function)
+    @wraps(python_function)
+    def counted(*arguments: Any) -> Any:
+        Interpreted.turns += _TURNS_A_NUMPY_FORM
+        return python_function(*arguments)
+
+    def register(function: Function) -> Function:
+        SOURCES[counted] = function
+        return cast(Function, counted)
 
     return register
 
@@ -51,11 +57,20 @@ def dispatched(signature: Function) -> Function:
 
     @wraps(signature)
     def dispatch(first: Any, *rest: Any) -> Any:
-        CHECKPOINT.get()()
         return by_class[type(first)](first, *rest)
 
     IMPLEMENTATIONS[dispatch] = by_class
     return cast(Function, dispatch)
+
+
+def classes_in(value: Any) -> frozenset[type]:
+    """The classes of a value and of all that it holds. Those of a call's arguments tell its model and its rule."""
+    classes, waiting = set(), [value]
+    for item in waiting:
+        classes.add(type(item))
+        if isinstance(item, tuple):
+            waiting += item
+    return frozenset(classes)
 
 
 def implement(record_class: type, functions: dict[Callable[..., Any], Callable[..., Any]]) -> None:

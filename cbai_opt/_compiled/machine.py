@@ -3,11 +3,13 @@
 With `register_jitable` and `overload` alone, compiling takes 2.5 times as long, and a step of the loop 7 times.
 """
 
+import gc
 import hashlib
 import pickle
 import sys
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -70,7 +72,8 @@ class Dispatcher(CPUDispatcher):
     def build(self, arguments: tuple[Any, ...]) -> Callable[..., Any]:
         """Compile for these arguments, and keep the code on disk."""
         signature = tuple(map(self.typeof_pyval, arguments))
-        code = self.compile(signature)
+        with _without_garbage_collection():
+            code = self.compile(signature)
         result, path = self.overloads[signature], self._path(signature, arguments)
         if path and not result.library.has_dynamic_globals:  # Those are addresses in this process.
             disk.write(path, serialize.dumps(result._reduce()))
@@ -84,6 +87,18 @@ class Dispatcher(CPUDispatcher):
         processor = self.targetctx.codegen().magic_tuple()
         origin = (versions, processor, list(map(str, signature)), fingerprint(self.py_func, arguments))
         return folder / f"{self.py_func.__name__}-{hashlib.sha256(repr(origin).encode()).hexdigest()[:32]}.code"
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Compiling makes millions of objects, and the collector would scan them again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _cache_folder() -> Path | None:
@@ -123,7 +138,7 @@ def _declare_function(function: Callable[..., Any]) -> None:
     @lower_builtin(function, types.VarArg(types.Any))
     def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         result = compile_for(signature.args)
-        context.add_linking_libs([result.library])
+        context.add_linking_libs(result.library.with_callees())
         return context.call_internal(builder, result.fndesc, signature, arguments)
 
     infer_global(function, types.Function(Typing))
@@ -132,18 +147,19 @@ def _declare_function(function: Callable[..., Any]) -> None:
 class _Unfinished(codegen.JITCodeLibrary):
     """Code that is only ever linked into an entry point, and optimised there.
 
-    Numba would optimise it and emit machine code again at each level of the call tree, which makes a first
-    run several times slower. If Numba renames these hooks, that is all that happens.
+    At each level of the call tree, Numba would link in the callees, optimise them and emit machine code again.
+    That makes a first run several times slower.
     """
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
 
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
+    def finalize(self) -> None:
         self._finalized = True
+
+    def with_callees(self) -> list[Any]:
+        """All that a caller has to link in. Each comes after a caller, since the linker drops unused functions."""
+        return [self, *dict.fromkeys(self._linking_libraries)]
 
 
 @cache

@@ -4,11 +4,22 @@ Both take the same steps in the same order, so they agree to the last bit.
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from .._checks import Floats
 from .functions import interpreted_as
+
+
+def each(function: Callable[[float], float], values: Floats) -> Floats:
+    """For NumPy forms: a function from `math`, on each value. NumPy's own functions may round differently."""
+    return np.fromiter(map(function, values.ravel().tolist()), float, values.size).reshape(values.shape)
+
+
+def sum_in_order(terms: Floats) -> Floats:
+    """For NumPy forms: the sum over the first axis, as a loop adds it. `sum` and `@` add in another order."""
+    return np.add.accumulate(terms)[-1]
 
 
 def _add_scaled(target: Floats, factor: float, values: Floats) -> None:
@@ -23,8 +34,7 @@ def add_scaled(target: Floats, factor: float, values: Floats) -> None:
 
 
 def _add_scaled_log1p(target: Floats, factor: float, scale: float, values: Floats) -> None:
-    logs = map(math.log1p, (scale * values).tolist())  # NumPy's own log1p may round differently.
-    target += factor * np.fromiter(logs, float, values.size)
+    target += factor * each(math.log1p, scale * values)
 
 
 @interpreted_as(_add_scaled_log1p)
@@ -34,8 +44,8 @@ def add_scaled_log1p(target: Floats, factor: float, scale: float, values: Floats
         target[index] += factor * math.log1p(scale * values[index])
 
 
-def _dot(first: Floats, second: Floats) -> float:
-    return (first * second).cumsum()[-1]  # `sum` and `@` add in another order.
+def _dot(first: Floats, second: Floats) -> Floats:
+    return sum_in_order(first * second)
 
 
 @interpreted_as(_dot)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._checks import Floats, Integers
-from .._compiled import compiled, entry_point
+from .._compiled import compiled, entry_point, interpreted_as
 from .._models.interface import Kernel, estimate, observe, prepare
 from .._records import record
 from .._stopping.term_tests import threshold
@@ -15,7 +15,7 @@ from .rules.common import NEEDS_PYTHON, choose
 from .scoring import needs_review, rescore
 from .state import Settings, State, argmin, stride_of
 
-STOPPED, REACHED, PAUSED, NEEDS_SAMPLES, NEEDS_THRESHOLD, NEEDS_ANSWER = range(6)
+STOPPED, REACHED, PAUSED, NEEDS_SAMPLES, NEEDS_THRESHOLD, NEEDS_ANSWER, _UNFINISHED = range(7)
 
 
 @record
@@ -24,6 +24,10 @@ class Stock(NamedTuple):
 
     rows: Floats
     used: Integers
+
+    def expected_turns(self) -> int:
+        """A step takes a few samples, however many there are."""
+        return 0
 
 
 NO_STOCK = Stock(np.zeros((0, 0, 0)), np.zeros(0, np.int64))
@@ -78,13 +82,19 @@ def _passes(kernel: Kernel, state: State, settings: Settings) -> bool:
     return not settings.has_bets or confirm(kernel, state, settings)
 
 
+@interpreted_as(lambda: 32)
+def _steps_a_call() -> int:
+    """Few when interpreted, since a run can only switch to machine code between two calls."""
+    return 100_000
+
+
 @entry_point
-def advance(
+def _take_steps(
     rule: Any, kernel: Kernel, state: State, settings: Settings, stock: Stock, stops: bool, until: float, pause: float
 ) -> int:
-    """Sample until the evidence suffices (if it `stops`), the total is `until`, or it is `pause` or more."""
+    """A part of `advance`. A step leaves all that the next needs in the arrays, so parts may be of any size."""
     clock, imagined, tasks = state.clock, stock.used.size == 0, state.least_scores.size
-    while True:
+    for _step in range(_steps_a_call()):
         first, last, arm = 0, 0, NO_ARM  # The tasks to score, and the arm that was sampled.
         if clock.owed[0] > 0:
             if not _sample(kernel, state, stock):
@@ -116,3 +126,14 @@ def advance(
         if cell == NEEDS_PYTHON:
             return NEEDS_PYTHON
         clock.cell[0], clock.owed[0] = cell, min(stride_of(state, settings, cell), until - clock.total[0])
+    return _UNFINISHED
+
+
+def advance(
+    rule: Any, kernel: Kernel, state: State, settings: Settings, stock: Stock, stops: bool, until: float, pause: float
+) -> int:
+    """Sample until the evidence suffices (if it `stops`), the total is `until`, or it is `pause` or more."""
+    need = _UNFINISHED
+    while need == _UNFINISHED:
+        need = _take_steps(rule, kernel, state, settings, stock, stops, until, pause)
+    return need

@@ -1,5 +1,7 @@
 """The choice between interpreting and compiling, and the cache, on small kernels of the tests' own."""
 
+import contextlib
+import gc
 import math
 import subprocess
 import sys
@@ -9,8 +11,9 @@ import numpy as np
 import pytest
 
 import cbai_opt as cb
-from cbai_opt._compiled import compiled, dispatched, entry, entry_point, implement
+from cbai_opt._compiled import compiled, dispatched, entry, entry_point, implement, without_compiling, work
 from cbai_opt._compiled.fingerprint import fingerprint
+from cbai_opt._display import Result
 from cbai_opt._records import record
 
 STEP = 1.0
@@ -30,6 +33,14 @@ class Twice(NamedTuple):
 class Own(NamedTuple):
     total: np.ndarray
     amount: Any
+
+
+@record
+class Table(NamedTuple):
+    total: np.ndarray
+
+    def expected_turns(self):
+        return 0
 
 
 @dispatched
@@ -53,6 +64,7 @@ def add_own(counter):
 
 
 implement(Adder, {step: add})
+implement(Table, {step: add})
 implement(Twice, {step: step_twice})
 implement(Own, {step: add_own})
 
@@ -65,7 +77,7 @@ def repeat(counter, times):
 
 def arithmetic(x, out):
     zero = 0.0
-    out[0], out[1], out[2] = 1.0 / zero, 1 / x, x / x
+    out[0], out[1], out[2] = 1.0 / zero, 1 / float(x), x / x
     out[3], out[4], out[5] = math.log(x), math.log1p(x), math.sqrt(x)
     out[6], out[7], out[8] = math.exp(x), math.expm1(x), math.lgamma(x)
     out[9], out[10], out[11] = math.hypot(x, 0.3), x * x, x**-0.9
@@ -73,13 +85,13 @@ def arithmetic(x, out):
 
 @pytest.fixture(autouse=True)
 def compilations(monkeypatch, tmp_path):
-    """As in a new process with an empty cache. The list gains an item when compiling is announced."""
+    """As in a new process with an empty cache. The list gains an item for each compilation."""
     announced = []
     monkeypatch.delenv("CBAI_OPT_COMPILE", raising=False)
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
-    monkeypatch.setattr(entry._Process, "seconds_interpreted", 0.0)
-    monkeypatch.setattr(entry._Process, "uses_numba", False)
-    monkeypatch.setattr(entry._Process, "announce", lambda: announced.append(True))
+    monkeypatch.setattr(work.Interpreted, "turns", 0)
+    monkeypatch.setattr(entry._EntryPoint, "has_imported_numba", False)
+    monkeypatch.setattr(entry, "ticking", lambda text: contextlib.nullcontext(announced.append(True)))
     return announced
 
 
@@ -97,18 +109,23 @@ def test_small_work_does_not_import_numba():
     assert (child.stdout, child.stderr) == ("False\n", "")
 
 
-def test_a_long_call_is_undone_and_compiled(compilations, monkeypatch):
-    monkeypatch.setattr(entry, "COMPILE_AFTER", 0.05)
+def test_the_call_after_a_long_one_is_compiled(compilations, monkeypatch):
+    monkeypatch.setattr(entry, "COMPILE_AFTER", 5_000)
     call = entry_point(repeat)
-    assert (count(call, 3), compilations) == (3, [])
+    assert (count(call, 3), count(call, 6_000), compilations) == (3, 6_000, [])
     assert (count(call, 10**8), compilations) == (10**8, [True])
+    assert gc.isenabled()
 
 
 def test_many_short_calls_end_up_compiled(compilations, monkeypatch):
-    monkeypatch.setattr(entry, "COMPILE_AFTER", 0.05)
+    monkeypatch.setattr(entry, "COMPILE_AFTER", 5_000)
     call = entry_point(repeat)
-    assert all(count(call, 2) == 2 for _ in range(20_000))
+    assert all(count(call, 2) == 2 for _ in range(100))
     assert compilations == [True]
+
+
+def test_a_record_may_say_that_its_size_is_no_work(compilations):
+    assert (entry_point(repeat)(Table(np.zeros(10**6)), 1), compilations) == (1, [])
 
 
 def test_large_arrays_are_not_interpreted(compilations):
@@ -117,10 +134,51 @@ def test_large_arrays_are_not_interpreted(compilations):
 
 def test_cached_code_is_used_at_once_for_large_work(compilations, monkeypatch):
     count(entry_point(repeat), 1, size=10**6)
-    monkeypatch.setattr(entry._Process, "uses_numba", False)
-    monkeypatch.setattr(entry._Process, "announce", lambda: compilations.append(True))
+    monkeypatch.setattr(entry._EntryPoint, "has_imported_numba", False)
     assert count(entry_point(repeat), 5, size=50_000) == 5
-    assert (entry._Process.seconds_interpreted, compilations) == (0, [True])
+    assert (work.Interpreted.turns, compilations) == (0, [True])
+
+
+@pytest.mark.parametrize("mode", ["auto", "always"])
+def test_without_compiling_large_work_is_interpreted(mode, compilations, monkeypatch):
+    monkeypatch.setenv("CBAI_OPT_COMPILE", mode)
+    call = entry_point(repeat)
+    with without_compiling():
+        assert (count(call, 7, size=10**6), compilations) == (7, [])
+    assert (count(call, 7, size=10**6), compilations) == (7, [True])
+
+
+def test_without_compiling_code_in_memory_or_on_disk_is_used(compilations):
+    call = entry_point(repeat)
+    count(call, 1, size=10**6)
+    with without_compiling():
+        assert count(call, 7) == count(entry_point(repeat), 7, size=10**6) == 7
+    assert (work.Interpreted.turns, compilations) == (0, [True])
+
+
+def test_what_was_spared_is_not_charged_to_the_next_call(compilations, monkeypatch):
+    monkeypatch.setattr(entry, "COMPILE_AFTER", 5_000)
+    call = entry_point(repeat)
+    with without_compiling():
+        count(call, 6_000)
+    assert (count(call, 3), compilations) == (3, [])
+
+
+def test_printing_never_compiles(compilations, capsys):
+    from cbai_opt._cli.options import show
+
+    class Lazy(Result):
+        def _blocks(self):
+            yield str(self.to_dict())
+
+        def to_dict(self):
+            return {"total": float(count(entry_point(repeat), 7, size=10**6))}
+
+    result = Lazy()
+    for as_json in (False, True):
+        show(as_json, result.to_dict, result._blocks())
+    texts = [str(result), repr(result), result._repr_html_(), *capsys.readouterr().out.splitlines()]
+    assert (["7.0" in text for text in texts], compilations) == ([True] * 5, [])
 
 
 def test_another_model_is_interpreted_first_too(monkeypatch):
@@ -128,7 +186,7 @@ def test_another_model_is_interpreted_first_too(monkeypatch):
     count(call, 1, size=10**6)
     call(Twice(Adder(total)), 2)
     assert total[0] == 4
-    assert entry._Process.seconds_interpreted > 0
+    assert work.Interpreted.turns == 2
 
 
 @pytest.mark.parametrize("mode", ["never", "always"])
@@ -145,19 +203,6 @@ def test_a_record_with_a_python_function_is_always_interpreted(monkeypatch):
     call(Twice(Adder(total)), 1)
     call(Twice(Own(total, lambda: 0.25)), 3)
     assert total[0] == 3.5
-
-
-def test_an_interrupted_call_changes_nothing():
-    total = np.zeros(1)
-
-    def amount():
-        if total[0] == 2:
-            raise KeyboardInterrupt
-        return 1.0
-
-    with pytest.raises(KeyboardInterrupt):
-        entry_point(repeat)(Own(total, amount), 5)
-    assert total[0] == 0
 
 
 def test_interpreted_arithmetic_is_the_machines(monkeypatch):

@@ -19,14 +19,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._checks import Flags, Floats
-from ..._compiled import compiled
-from ..._compiled.vectors import add_scaled, add_scaled_log1p, dot
+from ..._compiled import compiled, interpreted_as
+from ..._compiled.vectors import add_scaled, add_scaled_log1p, dot, each, sum_in_order
 from ..._records import record
 from .weights import BETS, Weights
 
 FIRST, SECOND, THIRD = range(3)
 _PRECISION = 1e-3  # In nats: how far below the least log wealth its bound may stay.
 _MOST_STEPS = 60
+_NEGLIGIBLE = 1e-40  # Of the greatest wealth. Less is lost in rounding, and slow to multiply.
 
 
 @record
@@ -85,7 +86,22 @@ def add_point(wealth: Wealth, seat: int, value: float, share: float) -> None:
     add_scaled_log1p(wealth.growth[seat], share, value, wealth.bets)
 
 
-@compiled
+def _evaluate_by_numpy(wealth: Wealth, seat: int, given_up: float) -> float:
+    count, unit = wealth.counts[seat], wealth.units[seat]
+    level = wealth.means[seat] - given_up / unit
+    if wealth.bounded[seat]:
+        stakes = wealth.bets * max(level, 0.0)
+        prices, rates = each(math.log1p, stakes), wealth.bets / (1 + stakes)
+    else:
+        prices, rates = wealth.bets * level, wealth.bets
+    logs = count * (wealth.growth[seat] - prices)
+    greatest = np.fmax.reduce(logs, initial=-np.inf)
+    wealth.values[seat] = each(math.exp, logs - greatest)
+    wealth.slopes[seat] = count * rates / unit * wealth.values[seat]
+    return greatest
+
+
+@interpreted_as(_evaluate_by_numpy)
 def _evaluate(wealth: Wealth, seat: int, given_up: float) -> float:
     """Fill in a seat's `values` and `slopes`, and return the log wealth by which they were divided."""
     count, unit = wealth.counts[seat], wealth.units[seat]
@@ -113,7 +129,13 @@ def _mix(wealth: Wealth, seat: int, weights: Floats) -> tuple[float, float]:
     return dot(weights, wealth.values[seat]), dot(weights, wealth.slopes[seat])
 
 
-@compiled
+def _mix_first_by_numpy(wealth: Wealth, pair: Floats) -> None:
+    kept = ~(wealth.values[FIRST] < _NEGLIGIBLE)  # The greatest is 1, or else NaN, so some bet is.
+    wealth.mixed[:] = sum_in_order(wealth.values[FIRST, kept, None] * pair[kept])
+    wealth.mixed_slopes[:] = sum_in_order(wealth.slopes[FIRST, kept, None] * pair[kept])
+
+
+@interpreted_as(_mix_first_by_numpy)
 def _mix_first(wealth: Wealth, pair: Floats) -> None:
     """Sum over the first arm's bets. That leaves, in `mixed`, the weight of each bet on the other arm."""
     mixed, mixed_slopes = wealth.mixed, wealth.mixed_slopes
@@ -121,7 +143,7 @@ def _mix_first(wealth: Wealth, pair: Floats) -> None:
     mixed_slopes[:] = 0.0
     for bet in range(mixed.size):
         value, slope = wealth.values[FIRST, bet], wealth.slopes[FIRST, bet]
-        if value < 1e-40:  # Lost in rounding, and slow to multiply.
+        if value < _NEGLIGIBLE:
             continue
         add_scaled(mixed, value, pair[bet])
         add_scaled(mixed_slopes, slope, pair[bet])

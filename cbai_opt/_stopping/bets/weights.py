@@ -39,6 +39,10 @@ class Weights(NamedTuple):
     rival: Floats  # [band, bet], for the third arm of the two-rival test.
     edges: Floats
 
+    def expected_turns(self) -> int:
+        """These are tables, whose size says nothing of how many tests there are."""
+        return 0
+
 
 def _normalised(weights: Floats) -> Floats:
     return weights / weights.sum()
