@@ -118,8 +118,10 @@ def read_instance(sources: Sequence[str], options: dict[str, Any]) -> "Instance"
 
 def show(as_json: bool, content: Callable[[], dict[str, Any]], blocks: Iterable["str | Table"]) -> None:
     """Print a result: its content as JSON, or else its blocks as text that fits a terminal."""
+    from .._compiled import without_compiling
     from .._display import as_text, plain
 
-    text = json.dumps(plain(content()), allow_nan=False) if as_json else as_text(blocks, _WIDTH)
+    with without_compiling():
+        text = json.dumps(plain(content()), allow_nan=False) if as_json else as_text(blocks, _WIDTH)
     encoding = sys.stdout.encoding or "utf-8"
     print(text.encode(encoding, "backslashreplace").decode(encoding))

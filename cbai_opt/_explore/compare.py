@@ -6,7 +6,7 @@ from typing import Any
 from .. import _checks as checks
 from .._errors import InputError, one_of
 from .._instance import Instance, checked_instance
-from .._parallel import progress_bar
+from .._parallel import counting
 from .._runs.simulate import simulate
 from .._sampling.rules.catalogue import recipe_of
 from .._sampling.strategy import Rule, Threshold, checked_rule, checked_strategy, name_of_rule
@@ -92,7 +92,7 @@ def compare(
     shared: dict[str, Any] = {"threshold": threshold, "runs": runs, "seed": seed, "n_jobs": n_jobs}
     shared |= {"max_samples": max_samples, "initial_samples": initial_samples, "common_numbers": True}
     simulations = []
-    with progress_bar("Comparing", runs * len(entries) * len(levels)):
+    with counting("Comparing", runs * len(entries) * len(levels)):
         for _, options in entries:
             simulations.append(tuple(simulate(instance, delta=delta, **shared, **options) for delta in levels))
     return Comparison(instance, tuple(name for name, _ in entries), tuple(levels), tuple(simulations))

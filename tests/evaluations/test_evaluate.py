@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 import cbai_opt as cb
-from cbai_opt._runs.evaluation import progress
+from cbai_opt import _progress
 
 SKILLS = {"a": 1.5, "b": 0.6, "c": 0.0, "d": -1.5, "dear": 2.5}
 PRICES = {"a": 0.3, "b": 0.2, "c": 0.1, "d": 0.25, "dear": 0.9}
@@ -379,7 +379,7 @@ def test_a_per_cent_written_as_a_number_holds_up_the_stop():
 
 
 def test_progress_shows_the_contenders_and_what_was_spent(monkeypatch, capsys):
-    monkeypatch.setattr(progress, "_PATIENCE", 0.0)
+    monkeypatch.setattr(_progress, "_IN_FILE", _progress._Pace(0.0, 0.0))
     benchmark = Benchmark()
     benchmark.evaluate(lambda *pair: time.sleep(0.001) or benchmark(*pair), cost="cost", budget=2)
     shown = capsys.readouterr().err

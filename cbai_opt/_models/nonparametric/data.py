@@ -43,6 +43,10 @@ class BoxKernel(NamedTuple):
     moved: Floats
     alternative_size: int
 
+    def expected_turns(self) -> int:
+        """Newton's method solves a small program for each arm, and passes over its points, many times."""
+        return 3_000 * self.starts.size + 150 * int((self.ends - self.starts).sum())
+
 
 @compiled
 def support(kernel: BoxKernel, task: int, arm: int) -> tuple[int, int, float]:

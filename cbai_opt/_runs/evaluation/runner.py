@@ -8,11 +8,11 @@ import numpy as np
 
 from ..._display import figure
 from ..._errors import InputError
+from ..._progress import Progress
 from ..._report.arms import answers_in_words
 from ..paired.words import LEADING, NEEDED, standings_of
 from .calls import Calls, Pair
 from .log import Log
-from .progress import Progress
 from .results import Numbers, Results
 
 _AHEAD = 4  # For each job, an arm may have this many results that wait for a slow call before them.
