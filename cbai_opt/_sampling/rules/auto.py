@@ -1,6 +1,6 @@
 """The default rule: work on the term with the least score."""
 
-import math
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +17,13 @@ _MOST_FLOOR = 0.15  # up to this.
 
 
 @compiled
+def floor_of(equal_split: Any, evidence: Any) -> Any:
+    """`auto_floor` at this mean count and this evidence of the weakest term, which may be arrays."""
+    share = _STUCK_EVIDENCE / np.maximum(evidence, _STUCK_EVIDENCE / _MOST_FLOOR)
+    return np.maximum(np.sqrt(equal_split), share * equal_split)
+
+
+@compiled
 def auto_floor(state: State, settings: Settings) -> float:
     """The samples that every cell must have.
 
@@ -24,10 +31,8 @@ def auto_floor(state: State, settings: Settings) -> float:
     on that term would go on for ever. So while the weakest term has little evidence, every cell keeps a share. Once
     its evidence grows in proportion to the samples, this floor stands still, and H* ln(1 / delta) is still reached.
     """
-    equal_split = state.clock.total[0] / settings.cells
     task = argmin(state.least_scores)
-    share = _STUCK_EVIDENCE / max(state.values[task, state.weakest[task]], _STUCK_EVIDENCE / _MOST_FLOOR)
-    return max(math.sqrt(equal_split), share * equal_split)
+    return floor_of(state.clock.total[0] / settings.cells, state.values[task, state.weakest[task]])
 
 
 @compiled
