@@ -18,8 +18,8 @@ def each(function: Callable[[float], float], values: Floats) -> Floats:
 
 
 def sum_in_order(terms: Floats) -> Floats:
-    """For NumPy forms: the sum over the first axis, as a loop adds it. `sum` and `@` add in another order."""
-    return np.add.accumulate(terms)[-1]
+    """For NumPy forms: the sum over the first axis, as a loop adds it. Along the last, `sum` adds in pairs."""
+    return terms.cumsum()[-1] if terms.ndim == 1 else np.ascontiguousarray(terms).sum(axis=0)
 
 
 def _add_scaled(target: Floats, factor: float, values: Floats) -> None:

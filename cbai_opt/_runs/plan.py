@@ -4,26 +4,20 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from .. import _checks as checks
-from .._checks import Floats
 from .._display import Result, Table, plain
 from .._errors import InputError
-from .._instance import Instance
-from .._metrics import Maximize
-from .._models.asymptotic import ASYMPTOTIC, FEWEST_UNITS, AsymptoticModel, LargeSample
-from .._models.independent.metrics import Bernoulli, Gaussian
-from .._stopping.bets.weights import BETS
+from .._models.asymptotic import ASYMPTOTIC, FEWEST_UNITS
 from .._tables.statements import parse_amount
-from .simulate import simulate
+from .planning.outcomes import Means, Outcome, Rates
+from .planning.paths import simulate_stops
 
 _MOST_ARMS, _MOST_POWER = 100, 0.99
-_ARMS_IN_ALL_RUNS, _FEWEST_RUNS = 6_000, 400
-_SIMULATED_EFFECT = 0.1  # A smaller gap, in sds, is enlarged to about this.
-_SMALLEST_EFFECT = 1e-4  # Below this the smallest bet is too large, and enlarging would flatter the test.
+_SMALLEST_EFFECT = 1e-4  # In sds. Below this even the smallest bet is too large.
 
 
 @dataclass(frozen=True, repr=False)
@@ -113,42 +107,24 @@ def _checked_lift(lift: float | str, baseline: float, is_rate: bool) -> float:
     return size
 
 
-def _large_sample_test(means: Floats, scale: float) -> Instance:
-    """Arms of sd 1 under the asymptotic model, where one sample stands for `scale` of the planned test's."""
-    (metric,) = LargeSample(means[:, None], [[1.0]], [0.0], [None])
-    instance = Instance(Maximize(metric))
-    cast(AsymptoticModel, instance._model).fewest_units /= scale
-    return instance
+def _outcome_of(baseline: float, lift: float, arms: int, sd: float | None) -> Outcome:
+    """The last arm has the lift, which is turned to be a rise."""
+    rises = np.append(np.zeros(arms - 1), abs(lift))
+    if sd is not None:
+        return Means(rises / sd)
+    return Rates(rises + (baseline if lift > 0 else 1 - baseline))  # A fall in a rate is a rise in its complement.
 
 
-def _stopping_times(means: list[float], sds: list[float], is_rate: bool, delta: float) -> tuple[Any, Any]:
-    """Simulated totals, and whether each run was right. The last arm is the best.
-
-    A small gap would take too long. But a test of means that is aimed at its gap takes the same course at any scale,
-    in a time that goes with 1 / gap^2, and a long test of rates is like a Gaussian one. So a test with a larger
-    gap stands in. The factor is a whole number of steps between bets, which keeps the scales exactly alike.
-    """
-    gap, sd = means[-1] - means[0], (sds[0] + sds[-1]) / 2
-    if gap < _SMALLEST_EFFECT * sd:
-        raise InputError(f"lift is {gap / sd:.2g} sds, which would take billions of samples. Give a larger lift.")
-    step = BETS[1] / BETS[0]
-    factor = step ** max(math.ceil(math.log(_SIMULATED_EFFECT * sd / gap, step)), 0)
-    enlarged, expect = factor * (np.array(means) - means[0]) / sd, factor * gap / sd
-    if not is_rate:
-        instance = _large_sample_test(enlarged, factor**2)
-    elif factor > 1:
-        instance = Instance(Maximize(Gaussian(enlarged, np.array(sds) / sd)))
-    else:
-        instance, expect = Instance(Maximize(Bernoulli(means))), gap
-    runs = max(_ARMS_IN_ALL_RUNS // len(means), _FEWEST_RUNS)
-    simulation = simulate(instance, expect=expect, delta=delta, runs=runs, max_samples=10**9)
-    return simulation.stopping_times * factor**2, simulation.decided & ~simulation.wrong
+def _effect_of(outcome: Outcome) -> float:
+    """The gap, over the root mean square of the sds of the control and the best arm."""
+    ends = outcome.means[[0, -1]]
+    return float(np.ptp(ends) / np.sqrt(outcome.variance(ends).mean()))
 
 
-def _fixed_horizon(gap: float, sds: list[float], power: float, delta: float) -> int:
-    arms, normal = len(sds), NormalDist()
+def _fixed_horizon(effect: float, arms: int, power: float, delta: float) -> int:
+    normal = NormalDist()
     z = -normal.inv_cdf(delta / (arms - 1)) + normal.inv_cdf(power)
-    return arms * max(math.ceil((max(z, 0.0) * math.hypot(sds[0], sds[-1]) / gap) ** 2), 1)
+    return arms * max(math.ceil(2 * (max(z, 0.0) / effect) ** 2), 1)
 
 
 def plan(
@@ -197,10 +173,11 @@ def plan(
         )
     size = _checked_lift(lift, baseline, is_rate=sd is None)
 
-    start = baseline if size > 0 else 1 - baseline  # A fall in a rate is a rise in its complement.
-    means = [start] * (arms - 1) + [start + abs(size)]
-    sds = [math.sqrt(mean * (1 - mean)) if sd is None else sd for mean in means]
-    times, are_right = _stopping_times(means, sds, sd is None, delta)
+    outcome = _outcome_of(baseline, size, arms, sd)
+    effect = _effect_of(outcome)
+    if effect < _SMALLEST_EFFECT:
+        raise InputError(f"lift is {effect:.2g} sds, which would take billions of samples. Give a larger lift.")
+    times, are_right = simulate_stops(outcome, delta)
     if are_right.mean() < power:
         raise InputError(f"At a delta of {delta:g}, too many tests end wrong for a power of {power:g}. Lower one.")
     samples = math.ceil(np.quantile(np.where(are_right, times, np.inf), power, method="inverted_cdf"))
@@ -212,7 +189,7 @@ def plan(
     return Plan(
         samples=samples,
         mean_samples=float(times.mean()),
-        fixed_horizon=_fixed_horizon(abs(size), sds, power, delta),
+        fixed_horizon=_fixed_horizon(effect, arms, power, delta),
         days=None if per_day is None else math.ceil(samples / per_day),
         expect=abs(size),
         options=" ".join(options),

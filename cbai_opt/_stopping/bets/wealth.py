@@ -130,9 +130,10 @@ def _mix(wealth: Wealth, seat: int, weights: Floats) -> tuple[float, float]:
 
 
 def _mix_first_by_numpy(wealth: Wealth, pair: Floats) -> None:
-    kept = ~(wealth.values[FIRST] < _NEGLIGIBLE)  # The greatest is 1, or else NaN, so some bet is.
-    wealth.mixed[:] = sum_in_order(wealth.values[FIRST, kept, None] * pair[kept])
-    wealth.mixed_slopes[:] = sum_in_order(wealth.slopes[FIRST, kept, None] * pair[kept])
+    kept = ~(wealth.values[FIRST] < _NEGLIGIBLE)
+    rows = pair[kept]
+    wealth.mixed[:] = sum_in_order(wealth.values[FIRST][kept][:, None] * rows)
+    wealth.mixed_slopes[:] = sum_in_order(wealth.slopes[FIRST][kept][:, None] * rows)
 
 
 @interpreted_as(_mix_first_by_numpy)
