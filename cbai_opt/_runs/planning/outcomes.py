@@ -11,11 +11,11 @@ from ..._instance import Instance
 from ..._metrics import Maximize
 from ..._models.asymptotic import FEWEST_UNITS, LargeSample
 from ..._models.independent.metrics import Bernoulli
-from ..._sampling.allocation import FIRST_SAMPLES
 from ..._stopping.bets.wealth import FIRST, Wealth, add_point, seat_bounded, seat_gaussian
 from ..._stopping.bets.weights import Weights, bounded_weights, large_sample_weights
+from ..._stopping.data.samples.samples import FIRST_SAMPLES
 from ..._stopping.levels import Levels, proven_levels
-from ..._stopping.term_tests import BETS_COST
+from ..._stopping.stopping_test import StoppingTest
 
 
 class Outcome(Protocol):
@@ -79,8 +79,8 @@ class Rates:
         return bounded_weights(expect)
 
     def levels(self, delta: float) -> Levels:
-        levels = proven_levels(Instance(Maximize(Bernoulli(self.means))), delta, True)
-        return levels._replace(single=levels.single + BETS_COST, pair=levels.pair + BETS_COST)
+        levels = proven_levels(Instance(Maximize(Bernoulli(self.means)))._problem, StoppingTest(delta))
+        return levels._replace(single=levels.single + levels.bets_cost, pair=levels.pair + levels.bets_cost)
 
 
 @dataclass(frozen=True)
@@ -110,4 +110,4 @@ class Means:
 
     def levels(self, delta: float) -> Levels:
         (metric,) = LargeSample(self.means[:, None], [[1.0]], [0.0], [None])
-        return proven_levels(Instance(Maximize(metric)), delta, True)
+        return proven_levels(Instance(Maximize(metric))._problem, StoppingTest(delta))
