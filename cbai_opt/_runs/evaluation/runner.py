@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..._errors import InputError
+from ..._progress import Progress
 from ..._report import status as say
 from ..._report.arms import answers_in_words
 from ..._report.standings import LEADING, NEEDED
@@ -15,7 +16,6 @@ from ..._stopping.standings import standings_of
 from ..._stopping.stopping_test import StoppingTest
 from .calls import Calls, Pair
 from .journal import Journal
-from .progress import Progress
 from .results import Numbers, Results
 
 _AHEAD = 4  # For each job, an arm may have this many results that wait for a slow call before them.
