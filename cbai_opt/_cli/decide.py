@@ -48,6 +48,7 @@ def decide(
         skip_absent=skip_absent,
         **table_options,
     )
+    decision._work_out(with_intervals=as_json or plot is not None or decision.verdict is not None)
     if plot is not None:
         save_status(decision, plot)
     o.show(as_json, decision.to_dict, decision._blocks())

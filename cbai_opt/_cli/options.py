@@ -35,9 +35,7 @@ def option(group: str, about: str, *spellings: str, **details: Any) -> Any:
 
 
 Delta = Annotated[float, option(STOPPING, "The chance of a wrong answer that is allowed.")]
-Threshold = Annotated[
-    str, option(STOPPING, "proven, proven-1 (for a log begun under it), or heuristic (unproven).", metavar="NAME")
-]
+Threshold = Annotated[str, option(STOPPING, "proven, or heuristic (unproven).", metavar="NAME")]
 Expect = Annotated[
     float | None, option(STOPPING, "The gap that the test was planned for, before any data.", metavar="GAP")
 ]

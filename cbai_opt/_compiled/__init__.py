@@ -4,7 +4,16 @@ A kernel allocates nothing, and changes only the arrays that it is given. That l
 reference counts, which would cost more than the arithmetic. Either way, a division by zero gives inf, as in NumPy.
 """
 
-from .entry import entry_point, without_compiling
+from .entry import TooMuchWork, entry_point, without_compiling
 from .functions import compiled, dispatched, implement, inlined, interpreted_as
 
-__all__ = ["compiled", "dispatched", "entry_point", "implement", "inlined", "interpreted_as", "without_compiling"]
+__all__ = [
+    "TooMuchWork",
+    "compiled",
+    "dispatched",
+    "entry_point",
+    "implement",
+    "inlined",
+    "interpreted_as",
+    "without_compiling",
+]

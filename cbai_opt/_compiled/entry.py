@@ -32,17 +32,22 @@ _TURNS_A_CALL = 100  # For passing the arguments.
 
 _COMPILABLE = (tuple, np.ndarray, np.generic, int, float, type(None))
 _MODES = ("auto", "always", "never")
-_MAY_COMPILE = ContextVar("may compile", default=True)
+# None if compiling is allowed, and else the count of interpreted turns that may not be passed.
+_LAST_TURN: ContextVar[float | None] = ContextVar("last turn", default=None)
+
+
+class TooMuchWork(Exception):
+    """The next call would pass the bound of `without_compiling`. It has not begun."""
 
 
 @contextmanager
-def without_compiling() -> Iterator[None]:
-    """Within it, machine code is used only if it is in memory or on disk. All else is interpreted, however large."""
-    token = _MAY_COMPILE.set(False)
+def without_compiling(most_turns: float = np.inf) -> Iterator[None]:
+    """Within it, machine code is used only if it is in memory or on disk. All else is interpreted, up to a bound."""
+    token = _LAST_TURN.set(Interpreted.turns + most_turns)
     try:
         yield
     finally:
-        _MAY_COMPILE.reset(token)
+        _LAST_TURN.reset(token)
 
 
 def _mode() -> str:
@@ -78,22 +83,24 @@ class _EntryPoint:
         mode = _mode()
         if mode == "never" or not all(issubclass(each, _COMPILABLE) for each in classes):
             return None
-        turns = np.inf if mode == "always" else expected_turns(arguments)
-        if self._turns[classes] + turns > COMPILE_AFTER and _MAY_COMPILE.get():
+        turns, last_turn = expected_turns(arguments), _LAST_TURN.get()
+        if last_turn is None and (mode == "always" or self._turns[classes] + turns > COMPILE_AFTER):
             return self._dispatcher.load(arguments) or self._compile(arguments)
 
-        is_worth_loading = _EntryPoint.has_imported_numba or Interpreted.turns + turns > LOAD_AFTER
+        is_worth_loading = mode == "always" or _EntryPoint.has_imported_numba or Interpreted.turns + turns > LOAD_AFTER
         if is_worth_loading and classes not in self._not_on_disk:
             if disk.may_hold(self._source.__name__) and (code := self._dispatcher.load(arguments)):
                 return code
             self._not_on_disk.add(classes)
+        if last_turn is not None and Interpreted.turns + turns > last_turn:
+            raise TooMuchWork
         return None
 
     def _interpret(self, arguments: Arguments, classes: Classes) -> Any:
         before = Interpreted.turns
         with np.errstate(all="ignore"):
             result = self._interpretable(*with_numpy_floats(arguments))
-        if _MAY_COMPILE.get():  # Or the next small call would pay for what was spared here.
+        if _LAST_TURN.get() is None:  # Or the next small call would pay for what was spared here.
             self._turns[classes] += _TURNS_A_CALL + Interpreted.turns - before
         return with_python_numbers(result)
 

@@ -79,6 +79,10 @@ def samples_to_go(remaining: float) -> str:
     return f"About {float(f'{remaining:.2g}'):,.0f} more samples are needed, if the present means hold."
 
 
+def left_out(name: str) -> str:
+    return f"The status's `{name}` is not shown, since that is large work. Reading it compiles the code once."
+
+
 def too_many_means(count: int, most: int) -> str:
     return f"there are {count:,} means, and the most is {most:,}"
 

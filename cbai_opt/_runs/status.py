@@ -1,7 +1,7 @@
 """Where an experiment, a log or an evaluation stands."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import _checks as checks
 from .._checks import Floats, Integers
+from .._compiled import TooMuchWork, without_compiling
 from .._display import Result, Table, as_html, plain
 from .._guarantee import GuaranteeKind
 from .._instance import Instance, Origin
@@ -34,6 +35,8 @@ _KEYS = (
     *("stop", "evidence", "threshold", "threshold_name", "delta", "guarantee", "assumptions"),
     *("samples", "counts", "means", "reason", "remaining", "doubts", "contenders"),
 )
+_ON_DEMAND = ("remaining", "next", "contenders", "_intervals")
+_MOST_TURNS_IN_PRINT = 4_000_000  # For each of those. That is a few seconds, where compiling takes twenty.
 _MOST_COMPARED = 20_000  # Means. Each takes a search for each end of its interval.
 
 
@@ -208,8 +211,26 @@ class Status(Result):
 
     def __getstate__(self) -> dict[str, Any]:
         """What is computed on demand goes in place of its means, which may hold a user's own functions."""
-        computed = {key: getattr(self, key) for key in ("remaining", "next", "contenders", "_intervals")}
+        computed = {key: getattr(self, key) for key in _ON_DEMAND}
         return vars(self) | computed | {"_look": None, "_ask": None}
+
+    def _is_at_hand(self, name: str) -> bool:
+        """Compute one of the things that are on demand, unless that would take a compiler."""
+        try:
+            with without_compiling(_MOST_TURNS_IN_PRINT):
+                getattr(self, name)
+        except TooMuchWork:
+            return False
+        return True
+
+    def _work_out(self, with_intervals: bool) -> None:
+        """For the command line, where nothing can be read later. Only large work is compiled."""
+        for name in _ON_DEMAND if with_intervals else ("remaining", "next"):
+            if not self._is_at_hand(name):
+                getattr(self, name)
+
+    def _shown(self, name: str, blocks: Callable[[], Iterable[str | Table]]) -> Iterable[str | Table]:
+        return blocks() if self._is_at_hand(name) else [say.left_out(name.lstrip("_"))]
 
     def _finding(self) -> Iterator[str]:
         problem = self._problem
@@ -221,12 +242,23 @@ class Status(Result):
             yield say.go_on(problem, self._answers if self.counts[problem.available].all() else None)
         yield from say.remarks(self.stop, self._reasons, self.doubts)
 
-    def _interval_blocks(self) -> Iterator[str | Table]:
+    def _forecast_blocks(self) -> Iterable[str | Table]:
+        return self._shown(
+            "remaining", lambda: [say.samples_to_go(self.remaining)] if 0 < self.remaining < math.inf else []
+        )
+
+    def _contender_blocks(self) -> Iterable[str | Table]:
+        return self._shown("contenders", lambda: [comparison.contenders_sentence(self._problem, self.contenders)])
+
+    def _interval_blocks(self) -> Iterable[str | Table]:
         stopped_on = self.selected if self.stop and self.verdict is not None else None
-        return comparison.interval_blocks(self._problem, self._intervals, self.delta, stopped_on)
+        return self._shown(
+            "_intervals", lambda: comparison.interval_blocks(self._problem, self._intervals, self.delta, stopped_on)
+        )
 
     def _counts_shown(self, title: str) -> dict[str, Integers]:
-        return {title: self.counts} | ({"next batch": self.next} if self._shows_next and not self.stop else {})
+        has_next = self._shows_next and not self.stop and self._is_at_hand("next")
+        return {title: self.counts} | ({"next batch": self.next} if has_next else {})
 
     def _of_samples(self) -> Iterator[str | Table]:
         problem, columns = self._problem, self._counts_shown("samples")
@@ -236,12 +268,13 @@ class Status(Result):
 
         name = self.guarantee if self.guarantee == "asymptotic" else self.threshold_name
         yield say.evidence_so_far(self.evidence, self.threshold, name, self.samples)
-        if not self.stop and 0 < self.remaining < math.inf:
-            yield say.samples_to_go(self.remaining)
+        yield from self._forecast_blocks()
+        if self._shows_next and not self.stop and len(columns) == 1:
+            yield say.left_out("next")
         if self.verdict is not None:
             yield from self._interval_blocks()
             if not self.stop:
-                yield comparison.contenders_sentence(problem, self.contenders)
+                yield from self._contender_blocks()
         oriented = self.means * problem.measures.signs
         answers = problem.inquiry.exact_so_far(oriented)
         is_shown = self.stop and not problem.measures.is_tolerant and np.array_equal(answers, self._answers)
@@ -254,7 +287,7 @@ class Status(Result):
         cost = say.evaluations_in_words(self.samples, full_grid, self.from_log, self.spent, self.cost)
         yield say.evidence_on_items(self.evidence, self.threshold, cost)
         if not self.stop:
-            yield comparison.contenders_sentence(problem, self.contenders)
+            yield from self._contender_blocks()
             if problem.constraints:
                 yield say.TRAILING_ARMS
         yield say.race_table(problem, self.means, self._counts_shown("items"), standings)

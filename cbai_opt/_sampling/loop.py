@@ -6,7 +6,8 @@ import numpy as np
 
 from .._checks import Floats, Integers
 from .._compiled import compiled, entry_point, interpreted_as
-from .._models.interface import Kernel, estimate, observe, prepare
+from .._models.interface import Kernel, estimate, prepare
+from .._models.learning import place_of_cell, take_in
 from .._records import record
 from .._terms.interface import NO_ARM
 from .marks import confirm
@@ -34,29 +35,6 @@ NO_STOCK = Stock(np.zeros((0, 0, 0)), np.zeros(0, np.int64))
 
 
 @compiled
-def _place(kernel: Kernel, cell: int) -> tuple[int, int, int]:
-    flat, metric = divmod(cell, kernel.layout.width)
-    task, arm = divmod(flat, kernel.means.shape[1])
-    return task, arm, metric
-
-
-@compiled
-def _take_in(kernel: Kernel, state: State, cell: int, row: Floats, repeats: float) -> None:
-    task, arm, metric = _place(kernel, cell)
-    state.counts[cell] += repeats
-    state.clock.total[0] += repeats
-    observe(kernel, task, arm, metric, row, repeats, state.counts[cell])
-
-
-@entry_point
-def absorb(kernel: Kernel, state: State, cells: Integers, rows: Floats, repeats: Floats) -> None:
-    for index in range(cells.size):
-        _take_in(kernel, state, cells[index], rows[index], repeats[index])
-    for task in range(state.least_scores.size):
-        estimate(kernel, state.counts, task)
-
-
-@compiled
 def _sample(kernel: Kernel, state: State, stock: Stock) -> bool:
     """Give the chosen cell the samples that it is owed. Returns False if the stock ran out first."""
     clock, cell = state.clock, state.clock.cell[0]
@@ -68,10 +46,11 @@ def _sample(kernel: Kernel, state: State, stock: Stock) -> bool:
     while clock.owed[0] > 0:
         if stock.used[cell] == stock.rows.shape[1]:
             return False
-        _take_in(kernel, state, cell, stock.rows[cell, stock.used[cell]], 1.0)
+        take_in(kernel, state.counts, cell, stock.rows[cell, stock.used[cell]], 1.0)
+        clock.total[0] += 1
         stock.used[cell] += 1
         clock.owed[0] -= 1
-    estimate(kernel, state.counts, _place(kernel, cell)[0])
+    estimate(kernel, state.counts, place_of_cell(kernel, cell)[0])
     return True
 
 
@@ -99,7 +78,7 @@ def _take_steps(
         if clock.owed[0] > 0:
             if not _sample(kernel, state, stock):
                 return NEEDS_SAMPLES
-            first, arm, _ = _place(kernel, clock.cell[0])
+            first, arm, _ = place_of_cell(kernel, clock.cell[0])
             last = first + 1
         if not clock.is_scored[0] or (settings.couples_tasks and last > first):
             first, last, arm = 0, tasks, NO_ARM

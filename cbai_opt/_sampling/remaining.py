@@ -16,6 +16,7 @@ from .strategy import Strategy
 _MOST_CELLS = 5_000
 _MANY_POINTS = 100_000
 _STRIDE, _STRIDE_ON_SKETCHES, _STRIDE_ON_MANY_POINTS = 0.02, 0.04, 0.2  # The dearer a step, the fewer are taken.
+_STRIDE_A_CELL, _STRIDE_ON_MANY_CELLS = 0.002, 0.1
 _NEVER = 1e15  # Samples.
 
 
@@ -33,7 +34,9 @@ def _samples_on_split(problem: Problem, test: StoppingTest, kernel: Kernel, coun
     return math.inf
 
 
-def samples_to_stop(problem: Problem, test: StoppingTest, kernel: Kernel, counts: Floats) -> float:
+def samples_to_stop(
+    problem: Problem, test: StoppingTest, kernel: Kernel, counts: Floats, least_stride: float = 0.0
+) -> float:
     """The total at which the rule `auto`, or a planned split, stops on imagined samples. NaN for too many cells."""
     if counts.size > _MOST_CELLS:
         return math.nan
@@ -43,7 +46,7 @@ def samples_to_stop(problem: Problem, test: StoppingTest, kernel: Kernel, counts
     stride = _STRIDE if sketched is kernel else _STRIDE_ON_SKETCHES
     if len(getattr(sketched, "points", ())) > _MANY_POINTS:
         stride = _STRIDE_ON_MANY_POINTS
-    learner = Learner(problem, Strategy("auto", test, stride=stride), sketched)
+    learner = Learner(problem, Strategy("auto", test, stride=max(stride, least_stride)), sketched)
     learner.pretend(counts)
     learner.advance(learner.samples)
     return float(learner.samples) if learner.state.values.min() > 0 and learner.advance(_NEVER) else math.inf
@@ -58,7 +61,8 @@ def samples_remaining(problem: Problem, data: Data, ruling: Ruling, test: Stoppi
     if steering is None or not steering.can_forecast:
         return math.nan
     worth = float(steering.counts.sum())
-    more = samples_to_stop(steering.problem, test, steering.kernel, steering.counts) - worth
+    stride = min(_STRIDE_A_CELL * steering.counts.size, _STRIDE_ON_MANY_CELLS)  # A status shows it as it prints.
+    more = samples_to_stop(steering.problem, test, steering.kernel, steering.counts, stride) - worth
     if more <= 0:  # The loop knows neither blanks nor periods, and its sketches may pass where the samples just fail.
         return 1.0 if ruling.evidence > 0.9 * ruling.threshold else math.nan
     # Samples that were left out for a blank will come at the same rate.
