@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._checks import Floats, Integers
-from .._compiled import compiled, entry_point
-from .._models.interface import Kernel, estimate, observe, prepare
+from .._compiled import compiled, entry_point, interpreted_as
+from .._models.interface import Kernel, estimate, prepare
+from .._models.learning import place_of_cell, take_in
 from .._records import record
 from .._terms.interface import NO_ARM
 from .marks import confirm
@@ -15,7 +16,7 @@ from .rules.common import NEEDS_PYTHON, choose
 from .scores import threshold
 from .state import Settings, State, argmin, stride_of
 
-STOPPED, REACHED, PAUSED, NEEDS_SAMPLES, NEEDS_THRESHOLD, NEEDS_ANSWER = range(6)
+STOPPED, REACHED, PAUSED, NEEDS_SAMPLES, NEEDS_THRESHOLD, NEEDS_ANSWER, _UNFINISHED = range(7)
 
 
 @record
@@ -25,31 +26,12 @@ class Stock(NamedTuple):
     rows: Floats
     used: Integers
 
+    def expected_turns(self) -> int:
+        """A step takes a few samples, however many there are."""
+        return 0
+
 
 NO_STOCK = Stock(np.zeros((0, 0, 0)), np.zeros(0, np.int64))
-
-
-@compiled
-def _place(kernel: Kernel, cell: int) -> tuple[int, int, int]:
-    flat, metric = divmod(cell, kernel.layout.width)
-    task, arm = divmod(flat, kernel.means.shape[1])
-    return task, arm, metric
-
-
-@compiled
-def _take_in(kernel: Kernel, state: State, cell: int, row: Floats, repeats: float) -> None:
-    task, arm, metric = _place(kernel, cell)
-    state.counts[cell] += repeats
-    state.clock.total[0] += repeats
-    observe(kernel, task, arm, metric, row, repeats, state.counts[cell])
-
-
-@entry_point
-def absorb(kernel: Kernel, state: State, cells: Integers, rows: Floats, repeats: Floats) -> None:
-    for index in range(cells.size):
-        _take_in(kernel, state, cells[index], rows[index], repeats[index])
-    for task in range(state.least_scores.size):
-        estimate(kernel, state.counts, task)
 
 
 @compiled
@@ -64,10 +46,11 @@ def _sample(kernel: Kernel, state: State, stock: Stock) -> bool:
     while clock.owed[0] > 0:
         if stock.used[cell] == stock.rows.shape[1]:
             return False
-        _take_in(kernel, state, cell, stock.rows[cell, stock.used[cell]], 1.0)
+        take_in(kernel, state.counts, cell, stock.rows[cell, stock.used[cell]], 1.0)
+        clock.total[0] += 1
         stock.used[cell] += 1
         clock.owed[0] -= 1
-    estimate(kernel, state.counts, _place(kernel, cell)[0])
+    estimate(kernel, state.counts, place_of_cell(kernel, cell)[0])
     return True
 
 
@@ -78,18 +61,24 @@ def _passes(kernel: Kernel, state: State, settings: Settings) -> bool:
     return not settings.tests.has_bets or confirm(kernel, state, settings)
 
 
+@interpreted_as(lambda: 32)
+def _steps_a_call() -> int:
+    """Few when interpreted, since a run can only switch to machine code between two calls."""
+    return 100_000
+
+
 @entry_point
-def advance(
+def _take_steps(
     rule: Any, kernel: Kernel, state: State, settings: Settings, stock: Stock, stops: bool, until: float, pause: float
 ) -> int:
-    """Sample until the evidence suffices (if it `stops`), the total is `until`, or it is `pause` or more."""
+    """A part of `advance`. A step leaves all that the next needs in the arrays, so parts may be of any size."""
     clock, imagined, tasks = state.clock, stock.used.size == 0, state.least_scores.size
-    while True:
+    for _step in range(_steps_a_call()):
         first, last, arm = 0, 0, NO_ARM  # The tasks to score, and the arm that was sampled.
         if clock.owed[0] > 0:
             if not _sample(kernel, state, stock):
                 return NEEDS_SAMPLES
-            first, arm, _ = _place(kernel, clock.cell[0])
+            first, arm, _ = place_of_cell(kernel, clock.cell[0])
             last = first + 1
         if not clock.is_scored[0] or (settings.couples_tasks and last > first):
             first, last, arm = 0, tasks, NO_ARM
@@ -116,3 +105,14 @@ def advance(
         if cell == NEEDS_PYTHON:
             return NEEDS_PYTHON
         clock.cell[0], clock.owed[0] = cell, min(stride_of(state, settings, cell), until - clock.total[0])
+    return _UNFINISHED
+
+
+def advance(
+    rule: Any, kernel: Kernel, state: State, settings: Settings, stock: Stock, stops: bool, until: float, pause: float
+) -> int:
+    """Sample until the evidence suffices (if it `stops`), the total is `until`, or it is `pause` or more."""
+    need = _UNFINISHED
+    while need == _UNFINISHED:
+        need = _take_steps(rule, kernel, state, settings, stock, stops, until, pause)
+    return need
