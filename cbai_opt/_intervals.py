@@ -8,8 +8,17 @@ from typing import NamedTuple
 class Interval:
     """How an arm's mean differs from that of `versus`, which is the control or else the leader.
 
-    `difference` is the arm's mean less the other's, and lies from `low` to `high`. `lift` is that as a share of the
-    control's mean: it and its ends are None until that mean is shown to be positive. An end may be infinite.
+    Attributes:
+        task: The task's name.
+        arm: The arm's name.
+        metric: The metric's name.
+        versus: The name of the other arm.
+        difference: The arm's mean less the other's.
+        low: The low end for `difference`. It may be infinite.
+        high: The high end, likewise.
+        lift: `difference` as a share of the control's mean. It is None until that mean is shown to be positive.
+        lift_low: The low end for `lift`, or None with it.
+        lift_high: The high end, likewise.
 
     Examples:
         >>> import cbai_opt as cb

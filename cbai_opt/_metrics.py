@@ -47,6 +47,15 @@ class Metric(_Comparable):
 
     `metric <= b` and `metric >= b` are constraints on its mean. `metric["A"]` is the mean of arm A, for a relative
     limit such as `metric <= 1.05 * metric["A"]`, or for a claim.
+
+    Attributes:
+        name: What reports and tables call it.
+
+    Examples:
+        >>> import cbai_opt as cb
+        >>> cost = cb.Gaussian([0.2, 0.9], name="cost")
+        >>> isinstance(cost, cb.Metric), (cost <= 0.5).limit
+        (True, 0.5)
     """
 
     name: str | None = None
@@ -103,6 +112,18 @@ class Metric(_Comparable):
 
 @dataclass(frozen=True)
 class Quantile(_Comparable):
+    """What `Metric.quantile` returns. `<=` or `>=` makes a constraint of it.
+
+    Attributes:
+        metric: The metric.
+        level: The quantile's level.
+
+    Examples:
+        >>> import cbai_opt as cb
+        >>> (cb.Exponential([150, 50]).quantile(0.95) <= 300).level
+        0.95
+    """
+
     metric: Metric
     level: float
 
@@ -125,8 +146,22 @@ class Quantile(_Comparable):
 class Constraint:
     """A limit on a metric's mean or, with a `level`, on its quantile.
 
-    With a `baseline`, the limit is `times` that arm's mean, plus `limit`. A `strict` one is not met by a mean that is
-    exactly on it, which only a whole benchmark can tell.
+    Attributes:
+        metric: The metric.
+        limit: The number that it is compared with.
+        at_most: Whether the metric is to be at most that, or else at least.
+        level: The quantile's level, or None for the mean.
+        tolerance: By how much an answer may miss the limit.
+        baseline: An arm's name. The limit is then `times` that arm's mean, plus `limit`.
+        times: The factor on the baseline's mean.
+        strict: Whether a mean that is exactly on the limit fails it, which only a whole benchmark can tell.
+
+    Examples:
+        >>> import cbai_opt as cb
+        >>> cost = cb.Gaussian([0.2, 0.9])
+        >>> guardrail = cost <= 1.05 * cost["1"] + 0.1
+        >>> guardrail.baseline, guardrail.times, guardrail.limit
+        ('1', 1.05, 0.1)
     """
 
     metric: Metric
@@ -185,6 +220,18 @@ class Constraint:
 
 @dataclass(frozen=True)
 class Objective:
+    """`Maximize` or `Minimize`.
+
+    Attributes:
+        metric: What the arms are ranked by.
+        tolerance: An arm that trails the best by no more than this will do.
+
+    Examples:
+        >>> import cbai_opt as cb
+        >>> isinstance(cb.Minimize(cb.Gaussian([0.2, 0.9])), cb.Objective)
+        True
+    """
+
     metric: Metric
     tolerance: float = 0.0
     sign: ClassVar[float]

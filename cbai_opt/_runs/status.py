@@ -307,6 +307,14 @@ class Status(Result):
         return as_html(self._blocks(), has_headline=True)
 
     def to_dict(self) -> dict[str, Any]:
+        """The content as plain lists and dicts, fit for strict JSON.
+
+        Examples:
+            >>> import cbai_opt as cb
+            >>> log = {"variant": ["old", "new"] * 30, "bought": [False, True] * 30}
+            >>> cb.decide(log, arm="variant", maximize="bought").to_dict()["best_arms"]
+            ['new']
+        """
         content = answer_keys(self._problem, self._answers) | {key: getattr(self, key) for key in _KEYS}
         content["intervals"] = [vars(interval) for interval in self.intervals]
         content |= {key: getattr(self, key) for key in ("verdict", "split_mismatch") if getattr(self, key) is not None}
