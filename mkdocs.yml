@@ -6,6 +6,7 @@ exclude_docs: |
 hooks:
   - docs/hooks/outside.py
   - docs/hooks/notebooks.py
+  - docs/hooks/table_options.py
   - docs/hooks/formulas.py
   - docs/hooks/tables.py
 extra_css: [site.css]
@@ -43,6 +44,7 @@ nav:
           - api.md
           - api/problems.md
           - api/deciding.md
+          - api/table-options.md
           - api/solving.md
           - api/exploring.md
   - Proofs and figures:
