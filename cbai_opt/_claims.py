@@ -44,7 +44,15 @@ def check_depth(depth: int) -> None:
 
 
 class Claim(ABC):
-    """A statement about the means, which is true or false."""
+    """A statement about the means, which is true or false. Compare means to make one, and join them with &, | and ~.
+
+    Examples:
+        >>> import cbai_opt as cb
+        >>> y = cb.Gaussian([1.0, 0.5], name="y")
+        >>> leads = (y["A"] >= y["B"]) & (y["A"] >= 0)
+        >>> cb.Instance(cb.Which({"yes": leads, "no": ~leads}), arms=["A", "B"]).selected
+        (('yes',),)
+    """
 
     _depth = 0
 

@@ -14,12 +14,13 @@ import cbai_opt as cb
 # Users write these in a subclass, so the example is that of the base class.
 TO_OVERRIDE = {"answers", "claim", "kl", "variance", "draw", "start", "choose"}
 BUILT_IN_QUESTIONS = {cb.Top, cb.NearBest, cb.Pareto, cb.AllFeasible, cb.AnyFeasible, cb.Which}
-NOT_BUILT_BY_USERS = {"Solution", "CbaiError", "InputError", "CertificateWarning"}
+NOT_BUILT_BY_USERS = {"Means", "RuleState", "CbaiError", "InputError", "CertificateWarning"}
+LITERALS = {"Verdict", "GuaranteeKind"}  # A type alias can hold no docstring.
 
 
 def public_objects():
     """Each public function, class and method, by name. A method that several classes share is listed once."""
-    objects = {name: getattr(cb, name) for name in cb.__all__ if name != "subjects"}
+    objects = {name: getattr(cb, name) for name in cb.__all__ if name not in {"subjects", *LITERALS}}
     objects |= {f"subjects.{name}": getattr(cb.subjects, name) for name in cb.subjects.__all__}
     for owner in filter(inspect.isclass, list(objects.values())):
         for name, method in inspect.getmembers(owner, inspect.isroutine):
@@ -38,12 +39,17 @@ def modules_with_examples():
 PUBLIC = public_objects()
 
 
-def test_every_argument_is_described():
+def test_every_argument_and_attribute_is_described():
+    """A result's attributes are the arguments of its class. Those of its base class are described there."""
     missing = []
-    for name in PUBLIC.keys() - NOT_BUILT_BY_USERS:
-        text = inspect.getdoc(PUBLIC[name]) or ""
-        for argument in inspect.signature(PUBLIC[name]).parameters:
-            if argument != "self" and not re.search(rf"^ +\**{argument}:", text, re.MULTILINE):
+    for name in sorted(PUBLIC.keys() - NOT_BUILT_BY_USERS - {"TableOptions"}):  # Its keys have their own page.
+        owner = PUBLIC[name]
+        text = inspect.getdoc(owner) or ""
+        if inspect.isclass(owner) and issubclass(owner, cb.Term):
+            text += "\n" + inspect.getdoc(cb.Term)
+        for argument in inspect.signature(owner).parameters:
+            is_public = argument != "self" and not argument.startswith("_")
+            if is_public and not re.search(rf"^ +\**{argument}:", text, re.MULTILINE):
                 missing.append(f"{name}({argument})")
     assert missing == []
 

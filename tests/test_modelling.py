@@ -1,7 +1,7 @@
 """The modelling language refuses what it cannot mean, and the public surface stays as promised."""
 
 import ast
-import re
+import graphlib
 import subprocess
 import sys
 
@@ -78,8 +78,11 @@ def test_the_public_names():
     )
     added = "AllFeasible AnyFeasible NearBest Pareto Question Top Which all_of any_of decide"
     added += " Family Rule compare evaluate plan"
+    added += " Claim Constraint Means Metric Objective Quantile RuleState TableOptions TermSoFar"
+    added += " Comparison Evidence Failure Forecast GuaranteeKind Hardness Interval PairwiseCosts Plan Program"
+    added += " Simulation Status Sweep Term TermEvidence Trace Validation Verdict"
     assert set(dir(cb)) == {*released.split(), *added.split()}
-    assert all(getattr(cb, name).__doc__ for name in cb.__all__)
+    assert all(getattr(cb, name).__doc__ for name in set(cb.__all__) - {"Verdict", "GuaranteeKind"})  # Two aliases.
 
 
 def test_importing_and_help_load_nothing_heavy():
@@ -90,31 +93,75 @@ def test_importing_and_help_load_nothing_heavy():
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.endswith("set()\n")
 
 
-def test_imports_point_one_way():
-    layers = [
-        "_claims",
-        "_metrics",
-        "_measures _layout",
-        "_design _terms",
-        "_questions _models",
-        "_report",
-        "_instance",
-        "_shared_items",
-        "_files _solvers",
-        "_tables",
-        "_sequential",
-        "_explore",
-        "_cli subjects",
-        "__init__ __main__",
+# From the bottom. A module may import its own package, and what is on an earlier line.
+LAYERS = """
+    _errors _printable _records _guarantee _intervals
+    _checks _progress
+    _compiled _ranges _parallel _files.text
+    _display
+    _claims
+    _metrics
+    _measures _layout
+    _design _terms
+    _questions _models
+    _problem
+    _report
+    _instance
+    _solvers _stopping
+    _sampling _tables
+    _files
+    _runs
+    _explore
+    subjects
+    __init__
+    _cli
+    __main__
+"""
+
+
+def imports_by_module():
+    """Every import of one of our modules by another, wherever it is in the file. The stub speaks for `__init__`."""
+    package = ROOT / "cbai_opt"
+    paths = {".".join(path.relative_to(package).with_suffix("").parts): path for path in package.rglob("*.py")}
+    paths["__init__"] = package / "__init__.pyi"
+
+    def module_of(dotted):
+        """The module that `cbai_opt.a.b.name` is, or is in."""
+        parts = dotted.split(".")[1:]
+        tried = (".".join([*parts[:size], *end]) for size in range(len(parts), -1, -1) for end in ([], ["__init__"]))
+        return next(name for name in tried if name in paths)
+
+    def imported_by(path):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                parents = path.relative_to(ROOT).parts[: -node.level] if node.level else ()
+                yield from (".".join(filter(None, [*parents, node.module, alias.name])) for alias in node.names)
+
+    return {
+        module: {module_of(name) for name in imported_by(path) if name.partition(".")[0] == "cbai_opt"}
+        for module, path in paths.items()
+    }
+
+
+def test_no_imports_form_a_cycle():
+    graphlib.TopologicalSorter(imports_by_module()).prepare()  # Its CycleError lists the cycle.
+
+
+def test_imports_point_down_the_layers():
+    height = {name: number for number, line in enumerate(LAYERS.splitlines()) for name in line.split()}
+
+    def layer_of(module):
+        return module if module in height else module.partition(".")[0]
+
+    upward = [
+        f"{module} imports {target}"
+        for module, targets in imports_by_module().items()
+        for target in targets
+        if layer_of(target) != layer_of(module) and height[layer_of(target)] >= height[layer_of(module)]
     ]
-    rank = {name: height for height, names in enumerate(layers, 1) for name in names.split()}
-    for path in (ROOT / "cbai_opt").rglob("*.py"):
-        parts = path.relative_to(ROOT / "cbai_opt").with_suffix("").parts
-        source = re.sub(r"if TYPE_CHECKING:\n(    .*\n|\n)+", "", path.read_text(encoding="utf-8"))
-        for node in ast.walk(ast.parse(source)):
-            if isinstance(node, ast.ImportFrom) and node.level == len(parts) and node.module:
-                target = node.module.split(".")[0]
-                assert target == parts[0] or target not in rank or rank[target] < rank.get(parts[0], 0), path
+    assert upward == []
 
 
 def test_names_stay_text():

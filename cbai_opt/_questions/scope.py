@@ -74,7 +74,28 @@ class Scope:
 
 
 class Means:
-    """The means of one task, true or estimated, as `Question.answers` is given them."""
+    """The means of one task, true or estimated, as `Question.answers` is given them.
+
+    `means[metric]`, for a metric or its name, is a dict from each arm's name to its mean. `means[metric["A"]]` is one
+    mean, and a sum of such means may stand there too.
+
+    Attributes:
+        arms: The names of the arms that the task has.
+
+    Examples:
+        >>> import cbai_opt as cb
+        >>> class Above(cb.Question):
+        ...     metrics = [cb.Gaussian([0.7, 0.2], name="y")]
+        ...
+        ...     def answers(self, means):
+        ...         return ["yes" if means["y"]["1"] >= 0.5 else "no"]
+        ...
+        ...     def claim(self, answer):
+        ...         above = self.metrics[0]["1"] >= 0.5
+        ...         return above if answer == "yes" else ~above
+        >>> cb.Instance(Above()).selected
+        (('yes',),)
+    """
 
     def __init__(self, scope: Scope, oriented: Floats) -> None:
         self._scope, self._oriented = scope, oriented
@@ -89,5 +110,23 @@ class Means:
         return {arm: values[position] for arm, position in self._scope.positions.items()}
 
     def satisfy(self, claim: Claim) -> bool:
-        """Whether a claim holds at these means."""
+        """Whether a claim holds at these means.
+
+        Args:
+            claim: One about the question's metrics.
+
+        Examples:
+            >>> import cbai_opt as cb
+            >>> class Above(cb.Question):
+            ...     metrics = [cb.Gaussian([0.7, 0.2], name="y")]
+            ...
+            ...     def answers(self, means):
+            ...         return [answer for answer in ("yes", "no") if means.satisfy(self.claim(answer))]
+            ...
+            ...     def claim(self, answer):
+            ...         above = self.metrics[0]["1"] >= 0.5
+            ...         return above if answer == "yes" else ~above
+            >>> cb.Instance(Above()).selected
+            (('yes',),)
+        """
         return claim._is_true(lambda inequality: self._scope.row_of(inequality).holds(self._oriented))

@@ -30,7 +30,7 @@ ProblemCache = dict[tuple[Any, ...], Reusable]
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ConicOutcome:
     """What the solver claims. Nobody trusts it."""
 
     program: str
@@ -130,7 +130,7 @@ def solve_conic(
     terms: Terms,
     limits: ShareLimits | None = None,
     cache: ProblemCache | None = None,
-) -> Outcome:
+) -> ConicOutcome:
     """Solve the exact program where there is one that Clarabel can take, and else a stand-in for it.
 
     Some term must be open, and none may be tied.
@@ -146,7 +146,7 @@ def solve_conic(
         table = open_alternatives(kernel, scale, terms)
     if model.lacks_conic_form(terms):
         plan, _ = solve_by_cuts(kernel, costs, terms, scale, limits, _linear_program, 1e-6)
-        return Outcome("cutting planes", "optimal" if plan.multipliers.any() else "solver_error", plan.counts)
+        return ConicOutcome("cutting planes", "optimal" if plan.multipliers.any() else "solver_error", plan.counts)
     blocks = 1 if model.couples_tasks or limits else len(kernel.means)
 
     def attempt(form: Form) -> tuple[str, Floats | None]:
@@ -155,11 +155,11 @@ def solve_conic(
 
     with np.errstate(all="ignore"):
         if not is_pairwise_star(terms, model):
-            return Outcome(name, *attempt(model.conic(kernel, terms, table, scale)))
+            return ConicOutcome(name, *attempt(model.conic(kernel, terms, table, scale)))
         if cones <= max(_MOST_EXACT_CONES, 10 * kernel.means.size):
             status, counts = attempt(model.conic(kernel, terms, table, scale))
             if counts is not None and abs(glr_at(kernel, counts, terms).min() - 1) < _AGREEMENT:
-                return Outcome(name, status, counts)
+                return ConicOutcome(name, status, counts)
         # Where gaps are tiny no scaling saves exponential cones, and there the Gaussian form is accurate.
         for _ in range(2):
             status, counts = attempt(harmonic_form(terms, table, scale))
@@ -167,4 +167,4 @@ def solve_conic(
                 break
             scale = counts + 1e-6 * scale
             table = alternatives_at(kernel, scale, terms, table.tasks, table.slots)
-    return Outcome("second-order surrogate", status, counts)
+    return ConicOutcome("second-order surrogate", status, counts)

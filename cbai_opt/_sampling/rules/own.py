@@ -25,7 +25,22 @@ from .interface import RuleHost
 
 @dataclass(frozen=True)
 class TermSoFar(Term):
-    """A term, with its evidence `value` in nats, and the indices of the `cells` whose means it is about."""
+    """A `Term` of a `RuleState`.
+
+    Attributes:
+        value: Its GLR statistic, in nats.
+        cells: The indices of the cells whose means it is about.
+
+    Examples:
+        >>> import cbai_opt as cb
+        >>> seen = []
+        >>> def evenly(state, rng):
+        ...     seen.append(state)
+        ...     return [0.5, 0.5]
+        >>> _ = cb.simulate(cb.Instance(cb.Maximize(cb.Gaussian([1, 0]))), rule=evenly, runs=1)
+        >>> sorted(seen[0].terms[0].cells)
+        [0, 1]
+    """
 
     value: float
     cells: tuple[int, ...]
@@ -53,6 +68,16 @@ class RuleState:
         samples: How many there have been in all.
         counts: The samples of each cell, in the weights' shape.
         delta: The chance of a wrong answer that is allowed.
+
+    Examples:
+        >>> import cbai_opt as cb
+        >>> seen = []
+        >>> def evenly(state, rng):
+        ...     seen.append(state)
+        ...     return [0.5, 0.5]
+        >>> _ = cb.simulate(cb.Instance(cb.Maximize(cb.Gaussian([1, 0]))), rule=evenly, runs=1)
+        >>> seen[0].samples, seen[0].counts.ravel().tolist()
+        (20, [10.0, 10.0])
     """
 
     def __init__(self, learner: RuleHost) -> None:
@@ -60,7 +85,7 @@ class RuleState:
         self.instance = Instance._of(learner.problem)
         self.samples, self.counts = learner.samples, learner.counts
         self._oriented_means, self._answers = learner.kernel.means.copy(), learner.answers.copy()
-        self._values = learner.state.values.copy()
+        self._glr = learner.state.values.copy()
 
     @cached_property
     def means(self) -> Floats:
@@ -80,15 +105,15 @@ class RuleState:
     @property
     def evidence(self) -> float:
         """The least evidence of any term."""
-        return float(self._values.min())
+        return float(self._glr.min())
 
     @cached_property
     def terms(self) -> tuple[TermSoFar, ...]:
         """Every way in which the answer so far could be wrong, with the evidence against it."""
         found = []
         for place, (label, cells) in _described_terms(self._problem, tuple(self._answers.tolist())).items():
-            if self._values[place] != np.inf:
-                found.append(TermSoFar(**vars(label), value=float(self._values[place]), cells=cells))
+            if self._glr[place] != np.inf:
+                found.append(TermSoFar(**vars(label), value=float(self._glr[place]), cells=cells))
         return tuple(found)
 
 
