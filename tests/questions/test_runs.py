@@ -110,10 +110,10 @@ def test_a_users_question_pays_for_its_tests_or_for_every_mean(tests):
     rows = {"arm": list("abc") * count, "y": [0.0, 3.0, 1.0] * count}
     status = told(cb.Instance(Ranking(score, tests), arms=list("abc")), rows, delta=delta).status()
     regret, effective = math.log1p(count / 50) / 2, count**2 / (count + 50)
-    needed = 3 * regret + math.log(1 / delta) if tests is None else 2 * regret + math.log(tests / 0.9 / delta)
+    means_paid_for, level = (3, math.log(1 / delta)) if tests is None else (2, math.log(tests / 0.9 / delta))
     assert status.answers == (("b", "c", "a"),)
-    assert status.evidence == pytest.approx(count / 4)
-    assert status.evidence - status.threshold == pytest.approx(effective / 4 - needed)
+    assert status.evidence == pytest.approx(effective / 4 - means_paid_for * regret)
+    assert status.threshold == pytest.approx(level)
 
 
 @pytest.mark.parametrize("name", [*NAMES, "user"])

@@ -141,7 +141,7 @@ def test_a_metric_with_two_limits_is_one_set_of_cells(model):
 def test_the_best_arm_under_the_nonparametric_model_keeps_a_metric_for_each_use():
     (y,) = cb.Nonparametric([[0.1, 0.5], [0.2, 0.9]])
     instance = cb.Instance(cb.Maximize(y), [y <= 0.4])
-    assert (instance.means.shape, instance.to_dict()["format"]) == ((1, 2, 2), 1)
+    assert (instance.means.shape, instance.to_dict()["format"]) == ((1, 2, 2), 2)
 
 
 def test_gamma_arms_where_they_can_be_certified():
