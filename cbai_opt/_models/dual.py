@@ -161,9 +161,8 @@ def describe_entries(kernel: Kernel, term: Polyhedron, dual: Dual, out: Alternat
 def mixed_partials_of_entries(kernel: Kernel, term: Polyhedron, dual: Dual, direction: Floats, out: Alternative) -> int:
     for entry in range(term.shape[1]):
         out.spots[entry] = term.spots[entry]
-        out.divergences[entry] = dual.adjoint[entry] * hessian_vector_product(
-            kernel.layout, term, dual, direction, entry
-        )
+        shift_rate = hessian_vector_product(kernel.layout, term, dual, direction, entry)
+        out.divergences[entry] = dual.adjoint[entry] * shift_rate
     return term.shape[1]
 
 
