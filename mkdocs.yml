@@ -15,10 +15,8 @@ nav:
   - Guides:
       - ab-test.md
       - experiments.md
-      - logs.md
       - evaluations.md
-      - choosing.md
-      - glossary.md
+      - tables.md
       - questions.md
       - models.md
       - simulation.md
@@ -39,6 +37,7 @@ nav:
       - command-line.md
       - files.md
       - limits.md
+      - glossary.md
       - Python API:
           - api.md
           - api/problems.md
@@ -47,7 +46,8 @@ nav:
           - api/exploring.md
   - Proofs and figures:
       - mathematics.md
-      - stopping.md
+      - proofs.md
+      - proofs-tables.md
       - papers.md
       - measurements.md
       - performance.md
