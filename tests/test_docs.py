@@ -1,17 +1,20 @@
 """Every example in the README and docs/ runs, in order, in one folder for each page."""
 
 import doctest
+import itertools
 import re
 import shlex
 import tomllib
 
+import numpy as np
 import pytest
 from helpers import ROOT
 
 import cbai_opt as cb
 from cbai_opt._checks import LIMITS
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md")), ROOT / "notebooks" / "README.md"]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES.append(ROOT / "notebooks" / "README.md")
 BLOCK = re.compile(r"^```(python|pycon|console|toml)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 NUMBER = re.compile(r"\d[\d,]*(?:\.\d+)?(?:e-\d+)?")
 
@@ -72,3 +75,84 @@ def test_every_public_name_is_on_an_api_page():
 def test_every_limit_is_documented():
     limits = text_of(ROOT / "docs" / "limits.md")
     assert [what for what, size in LIMITS.items() if f"| {what} | {size:,} |" not in limits] == []
+
+
+def test_the_paths_that_the_manual_names_exist():
+    paths = {path for page in PAGES for path in re.findall(r"`((?:_|tests/)[\w/]*(?:/|\.pyi?))`", text_of(page))}
+    assert paths
+    assert [path for path in paths if not ((ROOT / path).exists() or (ROOT / "cbai_opt" / path).exists())] == []
+
+
+# What each heading of the table in docs/tables.md stands for. Every one of its variants is tried.
+SUMS = [{"sums_of": "n"}, {"means_of": "n"}]
+KINDS_OF_ROW = {
+    "one row": [{}],
+    "`--repeats`": [{"repeats": "n"}],
+    "`--sums-of`, `--means-of`": SUMS,
+    "`--unit`": [{"unit": "user"}, {"unit": "user", "repeats": "n"}],
+    "`--unit` on sums": [{"unit": "user"} | sums for sums in SUMS],
+    "`--item`": [{"item": "item"}],
+}
+OPTIONS = {
+    "nothing more": [{}],
+    "`--period`": [{"period": "day"}],
+    "a ratio, `--covariate`": [{"subject_to": ["y/x <= 1"]}, {"covariate": {"y": "x"}}],
+    "`sum(y)`": [{"maximize": "sum(y)"}],
+    "`--squares`, `--variance`": [{"squares": {"y": "squares"}}, {"variance": {"y": "squares"}}],
+    "a percentile, `--cap`": [{"subject_to": ["p90(x) <= 2"]}, {"cap": {"y": 1}}],
+    "`--split`, `--expect`": [{"split": {"a": 1, "b": 1}}, {"expect": 0.1}],
+    "`--total-items`, `--shuffled`, `--epochs`": [
+        {"total_items": 24},
+        {"total_items": 24, "shuffled": True},
+        {"epochs": 1},
+    ],
+    "`--model asymptotic`": [{"model": "asymptotic"}],
+    "`--model independent`, known covariance": [{"model": "independent"}, {"model": "gaussian-known-covariance"}],
+    "unknown covariance": [{"model": "gaussian-unknown-covariance"}],
+    "`--threshold heuristic`": [{"threshold": "heuristic"}],
+}
+
+
+def guarantee_with(options):
+    rng, row = np.random.default_rng(0), np.arange(48)
+    table = {"arm": ["a", "b"] * 24, "user": row, "item": row // 2, "day": row // 24, "n": [4] * 48}
+    table |= {"y": rng.random(48), "x": 1 + rng.random(48), "squares": [4.0] * 48}
+    try:
+        return cb.decide(table, **{"arm": "arm", "maximize": "y", "ranges": {"y": (0, 1)}} | options).guarantee
+    except cb.InputError:
+        return "no"
+
+
+def cells_of_the_table():
+    section = text_of(ROOT / "docs" / "tables.md").split("## Which options combine")[1].split("\n## ")[0]
+    header, *rows = (line.strip("| ").split(" | ") for line in section.splitlines() if line.startswith("| "))
+    return {(row[0], kind): cell for row in rows for kind, cell in zip(header[1:], row[1:], strict=True)}
+
+
+@pytest.mark.parametrize(("option", "kind"), list(itertools.product(OPTIONS, KINDS_OF_ROW)))
+def test_options_combine_as_the_table_says(option, kind):
+    cells = cells_of_the_table()
+    assert len(cells) == len(OPTIONS) * len(KINDS_OF_ROW)
+    variants = itertools.product(OPTIONS[option], KINDS_OF_ROW[kind])
+    assert {guarantee_with(first | second) for first, second in variants} == {cells[option, kind]}
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ({"period": "day"}, {"model": "nonparametric"}),
+        ({"covariate": {"y": "x"}}, {"threshold": "heuristic"}),
+        ({"item": "item", "total_items": 24}, {"model": "asymptotic"}),
+        ({"model": "gaussian-known-covariance"}, {"subject_to": ["p90(x) <= 2"]}),
+        (
+            {"sums_of": "n", "subject_to": ["x <= 1"], "ranges": {"y": (0, 1), "x": (0, 2)}},
+            {"model": "gaussian-known-covariance"},
+        ),
+        ({"unit": "user"}, {"period": "user"}),
+        ({"repeats": "n"}, {"sums_of": "n"}),
+    ],
+    ids=str,
+)
+def test_the_clashes_under_the_table(first, second):
+    assert guarantee_with(first) != "no"
+    assert guarantee_with(first | second) == "no"
