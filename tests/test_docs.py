@@ -107,7 +107,8 @@ OPTIONS = {
         {"epochs": 1},
     ],
     "`--model asymptotic`": [{"model": "asymptotic"}],
-    "`--model independent`, known covariance": [{"model": "independent"}, {"model": "gaussian-known-covariance"}],
+    "`--model independent`": [{"model": "independent"}],
+    "known covariance": [{"model": "gaussian-known-covariance"}],
     "unknown covariance": [{"model": "gaussian-unknown-covariance"}],
     "`--threshold heuristic`": [{"threshold": "heuristic"}],
 }
