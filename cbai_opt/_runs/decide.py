@@ -56,7 +56,9 @@ def decide(
     check_keywords(options, decide)
     estimator = estimator_of(table, options, together=False)
     if estimator.schema.kind == "moments" and threshold != PROVEN:
-        raise InputError(f"threshold is {threshold!r:.40}, but sums have only their own test. Leave it out.")
+        raise InputError(
+            f"threshold is {threshold!r:.40}, but the asymptotic model has only its own test. Leave it out."
+        )
     problem = estimator.structure()
     instance = Instance._of(problem, Origin(estimator.schema, problem))
     experiment = Experiment(instance, delta=delta, threshold=threshold, expect=expect)

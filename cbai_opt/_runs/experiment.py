@@ -45,7 +45,9 @@ def _schema_for(problem: Problem, origin: Origin | None, test: StoppingTest) -> 
     if schema.kind != "moments" or test.is_proven:
         return schema
     if needing_large_samples(schema) or schema.holds_aggregates:
-        raise InputError(f"threshold is {test.name!r}, but sums have only their own test. Leave it out.")
+        raise InputError(
+            f"threshold is {test.name!r}, but units, periods and sums have only their own test. Leave it out."
+        )
     return replace(schema, kind="samples")
 
 

@@ -1,4 +1,4 @@
-"""The regret bounds of docs/stopping.md, against the mixtures themselves."""
+"""The regret bounds of docs/proofs.md, against the mixtures themselves."""
 
 import math
 

@@ -1,1 +1,1 @@
-"""One-sided bets: the tests of rows on one or two means. The proof is in docs/stopping.md."""
+"""One-sided bets: the tests of rows on one or two means. The proof is in docs/proofs.md."""

@@ -29,6 +29,9 @@ class Finding(NamedTuple):
         return self.log_wealth
 
 
+NO_EVIDENCE = Finding(-math.inf)
+
+
 class TestedTerm(NamedTuple):
     """A term, with the finding on each of its rows."""
 
@@ -117,4 +120,8 @@ class Data(Protocol):
         """None if the loop cannot sample them. `weakest` is the task and the term that hold up the stop."""
 
 
-NO_EVIDENCE = Finding(-math.inf)
+def rows_by_urgency(problem: Problem, answers: Answers, weakest: tuple[int, ListedTerm]) -> list[tuple[int, Row]]:
+    """Each row of the answers' terms with its task, those of the weakest term first."""
+    listed = [(task, problem.inquiry.listed_terms(answer, task)) for task, answer in enumerate(answers.tolist())]
+    terms = [weakest, *((task, term) for task, own in listed for term in own)]
+    return [(task, row) for task, term in terms for row in term.rows]

@@ -17,7 +17,7 @@ from ...._report import ranges, waits
 from ...._terms.rows import Row
 from ...levels import Levels
 from ...stopping_test import StoppingTest
-from ..interface import Caveats, Finding, Steering, TermResults
+from ..interface import Caveats, Finding, Steering, TermResults, rows_by_urgency
 from ..row_by_row import refute_rows
 from .estimates import Estimated, means_of, overlap, spreads_of
 from .large_sample import Entry, row_finding, unseen_observations
@@ -106,8 +106,9 @@ class Moments:
     def steering(self, answers: Answers, weakest: tuple[int, ListedTerm] | None) -> Steering:
         problem, means = self.problem, self.means.copy()
         if weakest is not None and self.extremes is not None:
-            for arm, metric, coefficient in (entry for row in weakest[1].rows for entry in row.entries):
-                means[weakest[0], arm, metric] = self.extremes[coefficient > 0][weakest[0], arm, metric]
+            for task, row in reversed(rows_by_urgency(problem, answers, weakest)):
+                for arm, metric, coefficient in row.entries:
+                    means[task, arm, metric] = self.extremes[coefficient > 0][task, arm, metric]
         # A metric with blanks is known as well as if every unit had recorded it, with this much more variance.
         recording = np.stack([each.overall.count[:, 0] for each in self.recorded], axis=2)
         thinning = np.maximum(self.counts[..., None], 1) / np.maximum(recording, 1)

@@ -19,7 +19,7 @@ from ...._report.ranges import ranges_of
 from ...._terms.rows import Row
 from ...levels import Levels
 from ...stopping_test import StoppingTest
-from ..interface import NO_EVIDENCE, Caveats, Finding, Steering, TermResults
+from ..interface import NO_EVIDENCE, Caveats, Finding, Steering, TermResults, rows_by_urgency
 from .blanks import Blanks, Incomplete
 from .contradictions import contradictions
 from .fillings import FilledBlanks
@@ -222,11 +222,7 @@ class Samples:
     def steering(self, answers: Answers, weakest: tuple[int, ListedTerm] | None) -> Steering:
         problem, fillings = self._problem, self._fillings
         if isinstance(fillings, FilledBlanks) and weakest is not None:
-            listed = [
-                (task, problem.inquiry.listed_terms(answer, task)) for task, answer in enumerate(answers.tolist())
-            ]
-            terms = [weakest, *((task, term) for task, own in listed for term in own)]
-            fit = fillings.favouring((task, row) for task, term in terms for row in term.rows)
+            fit = fillings.favouring(rows_by_urgency(problem, answers, weakest))
         else:
             fit = fillings.fit
         is_young = not fit.counts[problem.design.open_cells].all() or bool(
