@@ -94,9 +94,7 @@ def box_cost(entries: Entries, supports: list[tuple[Floats, Floats]], down: Floa
     firsts = entries.where(np.arange(blocks) * size)
     block_of = np.repeat(np.arange(blocks), [len(probabilities) for _, probabilities in supports])
     points = sparse.csr_array(sparse.block_diag([centred for centred, _ in supports]))
-    weights = (
-        np.concatenate([probabilities for _, probabilities in supports]) * (firsts.scale / firsts.glr)[block_of]
-    )
+    weights = np.concatenate([probabilities for _, probabilities in supports]) * (firsts.scale / firsts.glr)[block_of]
 
     cost = cp.Variable(blocks)  # a, over the term's value.
     offset, tilts = cp.multiply(firsts.glr / firsts.scale, cost), cp.multiply(1 / entries.scale, entries.adjoint)
