@@ -7,8 +7,7 @@ under per-metric sampling, and a (task, arm) under per-arm sampling. Counts are 
 from typing import Any, NamedTuple
 
 from ._checks import Flags
-from ._compiled import compiled
-from ._records import record
+from ._compiled import compiled, record
 
 Index = Any  # An integer or, in Python, an array of them.
 

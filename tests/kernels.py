@@ -17,6 +17,7 @@ ROOT = Path(__file__).resolve().parent.parent
 # They pin seeded runs, or compare with a general optimiser.
 SENSITIVE = [
     "tests/stopping",
+    "tests/sampling",
     "tests/models",
     "tests/solvers/test_cases.py",
     "tests/solvers/test_certificate.py",

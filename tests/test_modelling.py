@@ -95,9 +95,9 @@ def test_importing_and_help_load_nothing_heavy():
 
 # From the bottom. A module may import its own package, and what is on an earlier line.
 LAYERS = """
-    _errors _printable _records _guarantee _intervals
+    _errors _printable _guarantee _intervals
     _checks _progress
-    _compiled _ranges _parallel _files.text
+    _compiled _ranges _parallel _documents
     _display
     _claims
     _metrics
@@ -153,7 +153,7 @@ def test_imports_point_down_the_layers():
     height = {name: number for number, line in enumerate(LAYERS.splitlines()) for name in line.split()}
 
     def layer_of(module):
-        return module if module in height else module.partition(".")[0]
+        return module.partition(".")[0]
 
     upward = [
         f"{module} imports {target}"

@@ -21,7 +21,7 @@ def solve(
     import cbai_opt as cb
 
     from .._checks import probability
-    from .._solvers.bound import bound_kind
+    from .._report.bound import bound_kind
 
     probability(delta, "--delta")
     solution = cb.solve(instance, method=method)
@@ -35,7 +35,7 @@ def solve(
     extra = {
         "delta": delta,
         "lower_bound": solution.lower_bound(delta),
-        "lower_bound_kind": bound_kind(instance).name,
+        "lower_bound_kind": bound_kind(solution.instance._problem).name,
         "forecast": outlook and outlook.to_dict(),
     }
     report = solution._report(delta, outlook._blocks() if outlook else ())

@@ -6,6 +6,7 @@ reference counts, which would cost more than the arithmetic. Either way, a divis
 
 from .entry import TooMuchWork, entry_point, without_compiling
 from .functions import compiled, dispatched, implement, inlined, interpreted_as
+from .records import record
 
 __all__ = [
     "TooMuchWork",
@@ -15,5 +16,6 @@ __all__ = [
     "implement",
     "inlined",
     "interpreted_as",
+    "record",
     "without_compiling",
 ]

@@ -32,10 +32,10 @@ from numba.extending import (
     unbox,
 )
 
-from .._records import RECORDS
 from . import disk
 from .fingerprint import fingerprint
 from .functions import IMPLEMENTATIONS, INLINED, SOURCES
+from .records import RECORDS
 
 _OPTIONS = {"nopython": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _THIS_FILE = Path(__file__).read_bytes()

@@ -13,8 +13,8 @@ import numpy as np
 from .. import _checks as checks
 from .._checks import Floats
 from .._display import Result, Table, plain
+from .._documents import PathLike, write_atomically
 from .._errors import InputError
-from .._files.text import PathLike, write_atomically
 from .._instance import Instance, problem_of
 from .._parallel import map_each
 from .._problem import Problem

@@ -10,9 +10,9 @@ import numpy as np
 from .. import _checks as checks
 from .._checks import Floats
 from .._display import Result, Table, plain
+from .._documents import PathLike
 from .._errors import InputError, one_of
 from .._files.instances import save
-from .._files.text import PathLike
 from .._instance import Instance, problem_of
 from .._parallel import map_each
 from .._questions.terms import Term

@@ -9,6 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 from .. import _checks as checks
 from .._design import SharedItems, Split
 from .._display import plain
+from .._documents import check_format
 from .._errors import InputError
 from .._problem import Problem
 from .._questions.base import Question
@@ -22,7 +23,6 @@ from .instances import from_dict
 from .migrations import migrated
 from .observations import DAMAGED, keys_of_observations, keys_of_schema, observations_from
 from .schema import Keys, Numbers, parse
-from .text import check_format
 
 FORMAT = 3
 USER = "user"  # In place of a rule or a threshold that is code.

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from .. import _checks as checks
+from .._documents import PathLike, parse_document, read_text, write_atomically, writing
 from .._errors import InputError, inside
-from .text import PathLike, parse_document, read_text, write_atomically, writing
 
 _SIZE_LIMIT = "bytes in a CSV file"
 

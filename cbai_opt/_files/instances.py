@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import _checks as checks
+from .._documents import PathLike, check_format, read_document, syntax_of, write_atomically
 from .._errors import InputError, choices, inside
 from .._instance import Instance, problem_of
 from .._questions.base import Question
@@ -16,7 +17,6 @@ from .examples import example_text
 from .metrics import metrics_from
 from .questions import constraints_from, question_from, stating_tables
 from .schema import InstanceKeys, parse
-from .text import PathLike, check_format, read_document, syntax_of, write_atomically
 
 
 def from_dict(content: Mapping[str, Any], *, question: Question | None = None) -> Instance:

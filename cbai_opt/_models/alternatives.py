@@ -8,9 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._checks import Floats, Integers
-from .._compiled import compiled, entry_point
+from .._compiled import compiled, entry_point, record
 from .._layout import cell_at
-from .._records import record
 from .._terms.interface import Terms, has_task, has_term
 from .interface import Kernel, prepare
 from .measuring import Work, closest, new_work

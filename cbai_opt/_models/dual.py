@@ -11,9 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._checks import Flags, Floats, Integers
-from .._compiled import compiled, dispatched
+from .._compiled import compiled, dispatched, record
 from .._layout import Layout
-from .._records import record
 from .._terms.interface import Polyhedron
 from .interface import Alternative, Kernel
 

@@ -9,9 +9,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from .._checks import Floats, Integers
-from .._compiled import compiled, dispatched
+from .._compiled import compiled, dispatched, record
 from .._layout import Layout
-from .._records import record
 from .._terms.star import StarTerms
 
 
@@ -77,6 +76,6 @@ def discounted_in_star(
 ) -> float:
     """A term's evidence on one metric, or the WHOLE, less its regret, to be compared with `level`.
 
-    Separable models are never asked for the WHOLE. The proofs are in docs/stopping.md.
+    Separable models are never asked for the WHOLE. The proofs are in docs/proofs.md.
     """
     raise NotImplementedError

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._checks import Floats, Integers
-from .._records import record
+from .._compiled import record
 
 # A metric's samples are: of no kind that bets cover; Gaussian, of known sd; at the two ends of a range of
 # width 1; or weighted points in a range.

@@ -36,7 +36,7 @@ def closest(terms: Terms, kernel: Kernel, counts: Floats, task: int, slot: int, 
 def discounted(
     terms: Terms, kernel: Kernel, counts: Floats, task: int, slot: int, work: Work, row: int, level: float
 ) -> float:
-    """The evidence against one row, or the WHOLE term, less its regret. The proofs are in docs/stopping.md."""
+    """The evidence against one row, or the WHOLE term, less its regret. The proofs are in docs/proofs.md."""
     raise NotImplementedError
 
 

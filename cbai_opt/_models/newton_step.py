@@ -11,8 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._checks import Flags, Floats, Integers
-from .._compiled import compiled
-from .._records import record
+from .._compiled import compiled, record
 from .dual import Dual
 
 LEAST_PIVOT = 1e-14

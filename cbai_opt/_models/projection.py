@@ -9,9 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._checks import Floats, Integers
-from .._compiled import compiled
+from .._compiled import compiled, record
 from .._layout import cell_at
-from .._records import record
 from .._terms.interface import TIE, WHOLE, Polyhedron, Terms, new_polyhedron
 from .dual import (
     EVEN,

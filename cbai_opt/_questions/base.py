@@ -144,7 +144,7 @@ class Question(ABC):
         return self.claim(answer)
 
     def _test_counts(self) -> tuple[int, int] | None:
-        """How many rows, and how many whole terms, the levels must pay for. See docs/stopping.md."""
+        """How many rows, and how many whole terms, the levels must pay for. See docs/proofs.md."""
         return None if self.tests is None else (self.tests, self.tests)
 
     def _test_counts_as_arms_join(self) -> tuple[int, int] | None:

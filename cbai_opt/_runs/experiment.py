@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike
 
 from .. import _checks as checks
 from .._checks import Integers
+from .._documents import PathLike
 from .._errors import InputError, inside
 from .._files.experiments import USER, SavedExperiment, content_of_experiment, experiment_from
 from .._files.guarded import GuardedFiles
-from .._files.text import PathLike
 from .._instance import Instance, Origin, problem_of
 from .._problem import Problem
 from .._questions.base import Question

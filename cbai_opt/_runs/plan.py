@@ -11,9 +11,10 @@ import numpy as np
 from .. import _checks as checks
 from .._display import Result, Table, plain
 from .._errors import InputError
-from .._models.asymptotic import ASYMPTOTIC, FEWEST_UNITS
+from .._models.asymptotic import ASYMPTOTIC
+from .._report import plan as say
 from .._tables.statements import parse_amount
-from .planning.outcomes import Means, Outcome, Rates
+from .planning.outcomes import GaussianOutcome, Outcome, RateOutcome
 from .planning.paths import simulate_stops
 
 _MOST_ARMS, _MOST_POWER = 100, 0.99
@@ -32,6 +33,19 @@ class Plan(Result):
         days: The whole days that `samples` take at `per_day`, or None without it.
         expect: The gap that the test is planned for, in the metric's units.
         options: The options of the command `decide` that match this plan.
+        baseline: The control's mean.
+        lift: By how much one arm beats it, in the metric's units.
+        arms: How many arms there are, the control included.
+        sd: The metric's standard deviation, or None for a rate.
+        power: The share of tests that `samples` is for.
+        per_day: How many samples all the arms together get in a day.
+        delta: The chance of a wrong answer that is allowed.
+
+    Examples:
+        >>> import cbai_opt as cb
+        >>> plan = cb.plan(baseline=0.10, lift="20%", per_day=1_000)
+        >>> plan.lift, plan.days
+        (0.02, 11)
     """
 
     samples: int
@@ -48,45 +62,19 @@ class Plan(Result):
     per_day: float | None
     delta: float
 
-    def _setting(self) -> str:
-        kind = "rate" if self.sd is None else "mean"
-        text = f"Plan: {self.arms} arms. The control's {kind} is {self.baseline:.6g}, and one arm's is "
-        text += f"{self.baseline + self.lift:.6g}"
-        if self.baseline > 0:
-            text += f", a lift of {100 * self.lift / self.baseline:.3g}%"
-        if self.sd is not None:
-            text += f"; the sd is {self.sd:.6g}"
-        return f"{text}. Delta is {self.delta:g}."
-
     def _blocks(self) -> Iterator[str | Table]:
-        totals = {
-            "this test, on average": self.mean_samples,
-            f"this test, {100 * self.power:.4g}% of the time": self.samples,
-            "a fixed one-sided test": self.fixed_horizon,
-        }
-        header, rows = ["", "samples"], [[name, f"{float(f'{total:.3g}'):,.0f}"] for name, total in totals.items()]
-        if self.per_day is not None:
-            header.append("days")
-            for row, total in zip(rows, totals.values(), strict=True):
-                row.append(f"{math.ceil(total / self.per_day):,}")
-        yield Table(header, rows)
-        yield self._setting()
-        yield (
-            "These are totals of all arms. You may look at this test at any time, and at the fixed one only once. "
-            "A larger lift stops sooner, and a smaller one later. If the arms may be equal, give a --tolerance or a "
-            "--margin, or the test may never end."
-        )
-        if self.arms > 2:
-            yield "They suppose that you serve the batches that decide asks for. An equal split takes somewhat more."
-        if self.sd is not None:
-            yield (
-                f"They include the {FEWEST_UNITS:.0f} samples of each arm that the {ASYMPTOTIC} model waits for. "
-                "It waits longer for a metric that is very skewed."
-            )
-        yield "Fix these options now, and give them to decide at every look:"
-        yield f"  {self.options}"
+        yield say.totals(self.mean_samples, self.samples, self.fixed_horizon, self.power, self.per_day)
+        yield say.setting(self.arms, self.baseline, self.lift, self.sd, self.delta)
+        yield from say.advice(self.arms, self.sd is not None, self.options)
 
     def to_dict(self) -> dict[str, Any]:
+        """The attributes, as `--json` prints them.
+
+        Examples:
+            >>> import cbai_opt as cb
+            >>> cb.plan(baseline=0.10, lift="20%").to_dict()["expect"]
+            0.02
+        """
         return plain(vars(self))
 
 
@@ -111,8 +99,10 @@ def _outcome_of(baseline: float, lift: float, arms: int, sd: float | None) -> Ou
     """The last arm has the lift, which is turned to be a rise."""
     rises = np.append(np.zeros(arms - 1), abs(lift))
     if sd is not None:
-        return Means(rises / sd)
-    return Rates(rises + (baseline if lift > 0 else 1 - baseline))  # A fall in a rate is a rise in its complement.
+        return GaussianOutcome(rises / sd)
+    return RateOutcome(
+        rises + (baseline if lift > 0 else 1 - baseline)
+    )  # A fall in a rate is a rise in its complement.
 
 
 def _effect_of(outcome: Outcome) -> float:

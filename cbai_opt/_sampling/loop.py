@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._checks import Floats, Integers
-from .._compiled import compiled, entry_point, interpreted_as
+from .._compiled import compiled, entry_point, interpreted_as, record
 from .._models.interface import Kernel, estimate, prepare
 from .._models.learning import place_of_cell, take_in
-from .._records import record
 from .._terms.interface import NO_ARM
 from .marks import confirm
 from .rescoring import needs_review, rescore

@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._checks import Flags, Floats, Integers
-from .._compiled import compiled
+from .._compiled import compiled, record
 from .._models.interface import Kernel
 from .._models.measuring import Work, new_work
-from .._records import record
 from .._stopping.term_tests import NO_CELL, TermTests
 from .._terms.interface import Polyhedron, Terms, new_polyhedron
 

@@ -13,12 +13,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._checks import Floats
-from .._compiled import compiled, entry_point
+from .._compiled import compiled, entry_point, record
 from .._layout import cell_at
 from .._models.alternatives import fill_glr
 from .._models.interface import Kernel, prepare
 from .._models.measuring import Work, closest, is_inside, new_work
-from .._records import record
 from .._terms.interface import Terms, has_task, has_term
 from .shares import ShareLimits
 

@@ -11,11 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from .._checks import Floats, Integers
-from .._compiled import compiled
+from .._compiled import compiled, record
 from .._layout import cell_of
 from .._models.interface import Kernel
 from .._models.pairwise import cross, pair, pair_at
-from .._records import record
 from .._terms.interface import NO_ARM
 from .._terms.star import StarTerms
 from .certificate import SamplingPlan

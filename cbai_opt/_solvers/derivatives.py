@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from .._checks import Floats, Integers
-from .._compiled import compiled, entry_point
+from .._compiled import compiled, entry_point, record
 from .._layout import cell_at
 from .._models.alternatives import Alternatives, alternatives_at
 from .._models.dual import adjoint_of, chain_rule, hessian_vector_product, mixed_partials
@@ -21,7 +21,6 @@ from .._models.linear.kernel import LinearKernel, parts_of, place, whitened_rows
 from .._models.measuring import closest, new_work
 from .._models.newton_step import LEAST_PIVOT, factorise, substitute_back
 from .._models.projection import Projection
-from .._records import record
 from .._terms.interface import Terms
 from .._terms.star import StarTerms
 

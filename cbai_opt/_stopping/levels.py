@@ -9,12 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from .._checks import Flags, Floats
-from .._compiled import compiled
+from .._compiled import compiled, record
 from .._errors import InputError
 from .._models.asymptotic import ASYMPTOTIC
 from .._models.marginals import OTHER
 from .._problem import Problem
-from .._records import record
 from .stopping_test import StoppingTest
 
 _FEWEST_ARMS, _MOST_ARMS, _MOST_LIMITS = 3, 30, 2  # For the better split.

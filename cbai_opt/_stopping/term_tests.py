@@ -9,13 +9,12 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from .._checks import Floats, Integers
-from .._compiled import compiled
+from .._compiled import compiled, record
 from .._layout import cell_at
 from .._models.asymptotic import ASYMPTOTIC
 from .._models.interface import Kernel
 from .._models.measuring import EVERYTHING, Work, discounted
 from .._problem import Problem
-from .._records import record
 from .._terms.interface import WHOLE, Polyhedron, Terms
 from .bets.rows import NO_ENTRY, Bets, entries_to_bet_on, log_wealth
 from .levels import Levels, is_bet_on

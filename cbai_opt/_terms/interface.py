@@ -11,9 +11,8 @@ from typing import NamedTuple, Protocol, Self
 import numpy as np
 
 from .._checks import Flags, Floats, Integers
-from .._compiled import compiled, dispatched
+from .._compiled import compiled, dispatched, record
 from .._layout import Layout
-from .._records import record
 
 NO_ARM = -1
 NO_HUB = -3

@@ -7,9 +7,8 @@ import numpy as np
 
 from .. import _checks as checks
 from .._checks import Flags, Floats, Integers
-from .._compiled import implement
+from .._compiled import implement, record
 from .._layout import Layout, place_of
-from .._records import record
 from . import interface
 from .interface import NO_HUB, TIE, Polyhedron
 

@@ -15,9 +15,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._checks import Flags, Floats, Integers
-from .._compiled import compiled, entry_point, implement, inlined
+from .._compiled import compiled, entry_point, implement, inlined, record
 from .._layout import Layout, spot_of
-from .._records import record
 from . import interface
 from .interface import NO_ARM, Polyhedron
 

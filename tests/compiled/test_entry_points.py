@@ -11,10 +11,9 @@ import numpy as np
 import pytest
 
 import cbai_opt as cb
-from cbai_opt._compiled import compiled, dispatched, entry, entry_point, implement, without_compiling, work
+from cbai_opt._compiled import compiled, dispatched, entry, entry_point, implement, record, without_compiling, work
 from cbai_opt._compiled.fingerprint import fingerprint
 from cbai_opt._display import Result
-from cbai_opt._records import record
 
 STEP = 1.0
 

@@ -11,7 +11,7 @@ from scipy.stats import norm
 import cbai_opt as cb
 from cbai_opt._models.asymptotic import LargeSample
 from cbai_opt._runs.planning.boundary import Boundary, evidence_by_side
-from cbai_opt._runs.planning.outcomes import Rates
+from cbai_opt._runs.planning.outcomes import RateOutcome
 
 
 def test_the_fixed_test_is_one_sided_like_ours(run):
@@ -49,7 +49,7 @@ def test_a_plan_is_within_a_tenth_of_a_full_simulation(baseline, lift, arms, sd)
 @pytest.mark.parametrize("counts", [(3_000, 3_000), (6_000, 2_000)])
 def test_the_boundary_is_where_decide_stops(counts):
     """With the control at its true rate, the two stop at nearly the same lead."""
-    outcome, failures = Rates(np.array([0.1, 0.12])), round(0.9 * counts[1])
+    outcome, failures = RateOutcome(np.array([0.1, 0.12])), round(0.9 * counts[1])
     boundary = Boundary(outcome, outcome.weights(0.02), outcome.levels(0.05).pair, rivals=1)
     successes = np.arange(counts[0] // 10, counts[0] // 5)
     evidence = sum(evidence_by_side(outcome, counts, (successes, counts[1] - failures)))

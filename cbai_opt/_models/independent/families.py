@@ -88,7 +88,7 @@ def _log_gamma_normaliser(shape: float) -> float:
 
 @compiled
 def mixture(family: int, parameter: float, mean: float, count: float) -> tuple[float, float]:
-    """(n, r) such that some martingale is at least exp(n d(mean, truth) - r). See docs/stopping.md.
+    """(n, r) such that some martingale is at least exp(n d(mean, truth) - r). See docs/proofs.md.
 
     A user's own family gets the Gaussian's, which holds for it only approximately.
     """

@@ -8,9 +8,8 @@ promote   overtake + a cross for each limit that the challenger breaks
 from typing import Any, NamedTuple
 
 from ..._checks import Floats
-from ..._compiled import compiled, implement, inlined
+from ..._compiled import compiled, implement, inlined, record
 from ..._layout import Layout, cell_of
-from ..._records import record
 from ..._terms.star import StarTerms, gap, tolerance_against
 from .. import interface, pairwise
 from ..formulas import observe_means

@@ -12,9 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._checks import Floats
-from ..._compiled import compiled, implement
+from ..._compiled import compiled, implement, record
 from ..._layout import Layout, cell_of
-from ..._records import record
 from ..._terms.interface import NO_ARM, WHOLE
 from ..._terms.star import StarTerms, gap
 from .. import interface, pairwise

@@ -11,8 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._checks import Flags, Floats
-from ..._compiled import compiled
-from ..._records import record
+from ..._compiled import compiled, record
 
 NO_VARIANCE = 1e-13  # A conditional variance this small is rounding error.
 

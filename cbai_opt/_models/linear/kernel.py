@@ -12,9 +12,8 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from ..._checks import Floats, Integers
-from ..._compiled import compiled, implement
+from ..._compiled import compiled, implement, record
 from ..._layout import Index, Layout, cell_of, spot_of
-from ..._records import record
 from ..._terms.star import StarTerms, gap, unseated_metric
 from .. import interface
 from ..alternatives import Alternatives

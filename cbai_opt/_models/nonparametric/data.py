@@ -4,9 +4,8 @@ import math
 from typing import NamedTuple
 
 from ..._checks import Flags, Floats, Integers
-from ..._compiled import compiled
+from ..._compiled import compiled, record
 from ..._layout import Layout
-from ..._records import record
 from .quadratic import Quadratic
 from .sketch import Sketcher
 

@@ -10,8 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._checks import Flags, Floats, Integers
-from ..._compiled import compiled
-from ..._records import record
+from ..._compiled import compiled, record
 
 _RIDGE = 1e-13  # Keeps the step finite along directions in which the points do not vary.
 

@@ -11,9 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._checks import Floats, Integers
-from ..._compiled import compiled
+from ..._compiled import compiled, record
 from ..._compiled.vectors import add_scaled
-from ..._records import record
 
 _HIGHEST_POWER = 5
 _FEW_VALUES = 32  # An arm with no more distinct points than this is never sketched.

@@ -11,7 +11,7 @@ from .results import Numbers
 Pair = tuple[int, int]  # An arm, and a position in the order of the items.
 
 
-class Calls:
+class CallPool:
     """Up to `n_jobs` calls in flight. With one job they are made in this thread, where Ctrl-C and a debugger work.
 
     On leaving its `with` block, for any reason, it waits for the calls in flight: they are paid for.

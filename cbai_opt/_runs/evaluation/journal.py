@@ -13,9 +13,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..._documents import write_atomically
 from ..._errors import InputError
 from ..._files.guarded import lock_of
-from ..._files.text import write_atomically
 from ..._tables.logs.item_order import POSITION
 from .names import content_digest, digest, unabridged
 

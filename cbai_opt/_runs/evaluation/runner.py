@@ -14,7 +14,7 @@ from ..._report.standings import LEADING, NEEDED
 from ..._sampling.race import Race
 from ..._stopping.standings import standings_of
 from ..._stopping.stopping_test import StoppingTest
-from .calls import Calls, Pair
+from .calls import CallPool, Pair
 from .journal import Journal
 from .results import Numbers, Results
 
@@ -56,7 +56,7 @@ class Runner:
     def finish(self, n_jobs: int) -> None:
         """Go on from the log, until the answer is known, the budget is spent, or nothing is left to run."""
         self._resume()
-        with Calls(self._call, n_jobs) as calls, Progress(self._in_words) as progress:
+        with CallPool(self._call, n_jobs) as calls, Progress(self._in_words) as progress:
             self._ask_call_and_tell(calls, progress)
 
     def _resume(self) -> None:
@@ -86,7 +86,7 @@ class Runner:
             self._race = Race.at(self._results.data, self._test, len(self._items))
         return self._race
 
-    def _ask_call_and_tell(self, calls: Calls, progress: Progress) -> None:
+    def _ask_call_and_tell(self, calls: CallPool, progress: Progress) -> None:
         """Keep every job busy with the race's next calls, until there is none to start and none to wait for."""
         queue, asked = deque[Pair](), self._results.data.counts
         while True:

@@ -50,7 +50,7 @@ class Outcome(Protocol):
 
 
 @dataclass(frozen=True)
-class Rates:
+class RateOutcome:
     """Samples of 0 or 1, under the proven test."""
 
     means: Floats
@@ -84,7 +84,7 @@ class Rates:
 
 
 @dataclass(frozen=True)
-class Means:
+class GaussianOutcome:
     """Samples with an sd of 1 and no skew, under the asymptotic model's test."""
 
     means: Floats

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._checks import Floats, Integers
-from ..._compiled import compiled
-from ..._records import record
+from ..._compiled import compiled, record
 from .interface import RuleHost
 
 _FEWEST = 2048

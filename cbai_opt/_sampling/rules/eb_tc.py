@@ -4,10 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._compiled import implement
+from ..._compiled import implement, record
 from ..._layout import cell_of
 from ..._models.interface import Kernel
-from ..._records import record
 from ..._terms.interface import NO_ARM, hub
 from ..state import Settings, State, argmin, least_sampled
 from .chance import Draws, runs_short, uniform

@@ -7,10 +7,9 @@ decides the stop. If it has not passed when one arm is left, the rule goes on as
 from typing import NamedTuple
 
 from ..._checks import Flags
-from ..._compiled import compiled, implement
+from ..._compiled import compiled, implement, record
 from ..._layout import cell_of
 from ..._models.interface import Kernel
-from ..._records import record
 from ..._terms.interface import has_term, hub
 from ..marks import is_refuted
 from ..state import NO_CELL, Settings, State

@@ -6,12 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._checks import Floats, Integers
-from ..._compiled import compiled, implement
+from ..._compiled import compiled, implement, record
 from ..._layout import cell_at
 from ..._models.alternatives import fill_glr
 from ..._models.interface import Kernel, prepare
 from ..._models.measuring import closest
-from ..._records import record
 from ..state import Settings, State, argmin
 from .common import TIE, choose, falls_back
 

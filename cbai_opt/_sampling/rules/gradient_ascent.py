@@ -10,11 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._checks import Floats
-from ..._compiled import compiled, implement
+from ..._compiled import compiled, implement, record
 from ..._layout import cell_at
 from ..._models.interface import Kernel, prepare
 from ..._models.measuring import closest
-from ..._records import record
 from ..._terms.interface import has_term, load_term
 from ..state import Settings, State
 from .common import choose, track

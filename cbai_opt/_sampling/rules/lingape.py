@@ -10,10 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._checks import Floats
-from ..._compiled import compiled, implement
+from ..._compiled import compiled, implement, record
 from ..._layout import cell_of
 from ..._models.linear.kernel import LinearKernel, along, star_contrast, whiten
-from ..._records import record
 from ..._terms.interface import NO_ARM, has_term
 from ..._terms.star import gap
 from ..scores import heuristic_threshold

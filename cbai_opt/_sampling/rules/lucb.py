@@ -9,11 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._checks import Flags
-from ..._compiled import compiled, implement
+from ..._compiled import compiled, implement, record
 from ..._layout import cell_of
 from ..._models.independent.families import divergence, variance
 from ..._models.independent.kernel import IndependentKernel
-from ..._records import record
 from ..._terms.interface import has_term, hub
 from ..scores import heuristic_threshold
 from ..state import Settings, State, argmin

@@ -2,9 +2,8 @@
 
 from typing import NamedTuple
 
-from ..._compiled import implement
+from ..._compiled import implement, record
 from ..._models.interface import Kernel
-from ..._records import record
 from ..state import Settings, State, least_sampled
 from .auto import auto, auto_floor
 from .common import NEEDS_PYTHON, choose, forced, is_due, papers_floor, track

@@ -8,12 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._checks import Floats, Integers
-from ..._compiled import compiled, implement
+from ..._compiled import compiled, implement, record
 from ..._layout import cell_of
 from ..._models.independent.families import variance
 from ..._models.independent.kernel import IndependentKernel
 from ..._models.pairwise import cross, mover, pair
-from ..._records import record
 from ..._terms.interface import has_term
 from ..._terms.star import StarTerms, gap, unseated_metric
 from ..state import Settings, State, argmin

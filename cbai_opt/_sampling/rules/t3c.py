@@ -8,12 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._compiled import compiled, implement
+from ..._compiled import compiled, implement, record
 from ..._layout import cell_of
 from ..._models.independent.families import BERNOULLI, GAUSSIAN, POISSON
 from ..._models.independent.kernel import IndependentKernel
 from ..._models.measuring import closest
-from ..._records import record
 from ..._terms.interface import has_term
 from ..state import Settings, State, argmin
 from .chance import Draws, normal, runs_short, standard_gamma, uniform

@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._checks import Floats
-from ..._compiled import implement
+from ..._compiled import implement, record
 from ..._models.interface import Kernel
-from ..._records import record
 from ..._solvers.challengers import Search
 from ..._solvers.optimum import run_method
 from ..._solvers.star import is_pairwise_star, new_search, solve_task

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._compiled import implement
+from ..._compiled import implement, record
 from ..._models.interface import Kernel
-from ..._records import record
 from ..._solvers.challengers import Search
 from ..._solvers.star import new_search, solve_task
 from ..._terms.star import StarTerms, best_arm

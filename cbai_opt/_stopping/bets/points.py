@@ -6,10 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._checks import Floats, Integers
-from ..._compiled import compiled, interpreted_as
+from ..._compiled import compiled, interpreted_as, record
 from ..._compiled.vectors import add_scaled, each, sum_in_order
 from ..._models.marginals import POINTS, Marginals
-from ..._records import record
 from .wealth import Wealth, add_point
 from .weights import BETS
 

@@ -6,11 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._checks import Flags, Floats
-from ..._compiled import compiled
+from ..._compiled import compiled, record
 from ..._layout import cell_at, place_of
 from ..._models.interface import Kernel
 from ..._models.marginals import COIN, NORMAL, OTHER, Marginals
-from ..._records import record
 from ..._terms.interface import Polyhedron
 from .points import Memo, add_arm, new_memo
 from .skew import skew_of_row

@@ -19,9 +19,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._checks import Flags, Floats
-from ..._compiled import compiled, interpreted_as
+from ..._compiled import compiled, interpreted_as, record
 from ..._compiled.vectors import add_scaled, add_scaled_log1p, dot, each, sum_in_order
-from ..._records import record
 from .weights import BETS, Weights
 
 FIRST, SECOND, THIRD = range(3)

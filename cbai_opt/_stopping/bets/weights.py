@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._checks import Floats, frozen
-from ..._records import record
+from ..._compiled import record
 
 BETS = 2.0 ** (np.arange(-32, 17) / 2)
 

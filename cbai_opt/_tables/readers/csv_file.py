@@ -10,8 +10,8 @@ import pyarrow as pa
 from pyarrow import csv
 
 from ..._checks import LIMITS
+from ..._documents import not_utf8
 from ..._errors import InputError
-from ..._files.text import not_utf8
 from ..names import MOST_TITLE_LINES, folded, likeness
 from .files import File
 from .quoting import LINE_END, Quoting, count_lines

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from ..._documents import PathLike
 from ..._errors import InputError
-from ..._files.text import PathLike
 from ..names import folded
 from . import kinds
 from .columnar import READERS, ColumnarFile

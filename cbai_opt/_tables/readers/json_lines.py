@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
+from ..._documents import not_utf8
 from ..._errors import InputError
-from ..._files.text import not_utf8
 from .files import File
 from .table import Table
 

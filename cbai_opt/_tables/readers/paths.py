@@ -9,8 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
 
+from ..._documents import PathLike
 from ..._errors import InputError
-from ..._files.text import PathLike
 from .columnar import READERS
 from .files import File, check_size, drained
 from .packing import unpacked

@@ -83,7 +83,7 @@ def moment_finding(contrasts: Series, third: float, least: float, delta: float, 
     return guarding_the_tail(test, delta)
 
 
-class Entry(NamedTuple):
+class RowEntry(NamedTuple):
     """One mean of a row, in the metric's own direction."""
 
     arm: int
@@ -97,7 +97,7 @@ class Entry(NamedTuple):
 
 
 def row_finding(
-    task: int, bound: float, entries: Sequence[Entry], aim: float | None, name: str, delta: float
+    task: int, bound: float, entries: Sequence[RowEntry], aim: float | None, name: str, delta: float
 ) -> Finding:
     """Against a row on one or two means: within periods if it has two, and they have periods.
 
@@ -117,7 +117,7 @@ def _weights(aim: float | None, sd: float) -> Weights:
     return large_sample_weights(float(f"{aim / sd:.2g}"))
 
 
-def _shared(entries: Sequence[Entry], estimates: Sequence[Estimates], task: int, shares: Floats) -> Part:
+def _shared(entries: Sequence[RowEntry], estimates: Sequence[Estimates], task: int, shares: Floats) -> Part:
     """What the covariate's pooled mean adds, given each period's share in the row. It may lower the variance."""
     weights = sum(entry.coefficient for entry in entries) * shares
     variance = weights**2 @ estimates[0].shared_variance[task]
@@ -126,7 +126,9 @@ def _shared(entries: Sequence[Entry], estimates: Sequence[Estimates], task: int,
     return Part(math.inf, float(variance), float(weights**3 @ estimates[0].shared_third[task]))
 
 
-def _overall(task: int, bound: float, entries: Sequence[Entry], aim: float | None, name: str, unseen: float) -> Finding:
+def _overall(
+    task: int, bound: float, entries: Sequence[RowEntry], aim: float | None, name: str, unseen: float
+) -> Finding:
     """Each arm has bets of its own, so the test holds however the arms were sampled."""
     excess, parts, own_variances = bound, [], []
     estimates = [entry.estimated.overall for entry in entries]
@@ -149,7 +151,7 @@ def _overall(task: int, bound: float, entries: Sequence[Entry], aim: float | Non
 
 
 def _within_periods(
-    task: int, bound: float, entries: Sequence[Entry], aim: float | None, name: str, unseen: float
+    task: int, bound: float, entries: Sequence[RowEntry], aim: float | None, name: str, unseen: float
 ) -> Finding:
     """The row's estimates in the periods, weighed by their counts alone, each with its own period's variance."""
     by_period = [entry.estimated.by_period or entry.estimated.overall for entry in entries]

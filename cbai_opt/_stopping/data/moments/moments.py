@@ -20,7 +20,7 @@ from ...stopping_test import StoppingTest
 from ..interface import Caveats, Finding, Steering, TermResults, rows_by_urgency
 from ..row_by_row import refute_rows
 from .estimates import Estimated, means_of, overlap, spreads_of
-from .large_sample import Entry, row_finding, unseen_observations
+from .large_sample import RowEntry, row_finding, unseen_observations
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +85,7 @@ class Moments:
         for arm, metric, oriented in sorted(row.entries, key=lambda entry: entry[2]):
             coefficient = oriented * float(problem.measures.signs[metric])
             estimated = self.recorded if self.in_doubt is None else self.in_doubt[coefficient > 0]
-            entries.append(Entry(arm, coefficient, estimated[metric], problem.ranges[metric].stated_ends))
+            entries.append(RowEntry(arm, coefficient, estimated[metric], problem.ranges[metric].stated_ends))
         metric, aim = row.entries[0][1], self.stopping_test.aim(problem)
         gap = aim.gap if aim is not None and aim.metric == metric else None
         return row_finding(task, row.bound, entries, gap, problem.measures.label(metric), self.stopping_test.delta)

@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...._checks import Floats, Integers
-from ...._compiled import entry_point
+from ...._compiled import entry_point, record
 from ...._layout import spot_of
 from ...._models.interface import Kernel, prepare
 from ...._models.learning import absorb
 from ...._models.measuring import Work, closest, discounted, new_work
 from ...._problem import Problem
-from ...._records import record
 from ...._terms.interface import WHOLE, Polyhedron, Terms, has_term, load_term, new_polyhedron
 from ...._terms.rows import Row, RowTerms, pack_terms
 from ...bets.rows import NO_SPOT, Bets, log_wealth_of_means, new_bets

@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from .. import _checks as checks
-from .._errors import InputError
+from . import _checks as checks
+from ._errors import InputError
 
 PathLike = str | os.PathLike[str]
 
