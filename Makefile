@@ -8,7 +8,7 @@ demo: $(VENV)/.core  ## Solve a bundled instance.
 	$(BIN)/cbai-opt solve example:risk-gaussian
 
 test: $(VENV)/.dev  ## Run the tests, with the docs' examples and the notebooks.
-	$(BIN)/pytest -q -n 2 --dist worksteal
+	$(BIN)/pytest -q -rfEs -n 2 --dist worksteal
 
 mutations: $(VENV)/.dev  ## Check that the tests fail when the stopping rule is weakened.
 	$(BIN)/python tests/mutations.py
