@@ -3,16 +3,19 @@
 import io
 import itertools
 import os
-import uuid
-from contextlib import closing
+import warnings
 
-import narwhals as nw
 import pyarrow as pa
 import pytest
 from pyarrow import csv
 
 SERVER = "CBAI_OPT_TEST_POSTGRESQL"  # The address of a server that the tests may write to. .ci/run starts one.
 ENGINES = ["duckdb", "polars", "dask", "sqlite", "postgresql", "ibis_duckdb"]
+OWN_WARNINGS = {  # Of one third party about another.
+    "dask": ["Dask support is moving out of Narwhals"],
+    "sqlite": ["The 'future.infer_string' option is deprecated"],
+    "ibis_duckdb": [r"fetch_arrow_table\(\) is deprecated"],
+}
 NAMES = (f"log{number}" for number in itertools.count())
 
 
@@ -57,7 +60,13 @@ def in_ibis_duckdb():
     import ibis
 
     connection = ibis.duckdb.connect()
-    yield lambda rows: connection.create_table(next(NAMES), rows)
+
+    def load(rows):
+        name = next(NAMES)
+        connection.con.from_arrow(rows).create(name)
+        return connection.table(name)
+
+    yield load
     connection.disconnect()
 
 
@@ -112,4 +121,7 @@ def engine(request):
 
 @pytest.fixture
 def load(engine, request):
-    return request.getfixturevalue(f"in_{engine}")
+    with warnings.catch_warnings():
+        for message in OWN_WARNINGS.get(engine, ()):
+            warnings.filterwarnings("ignore", message)
+        yield request.getfixturevalue(f"in_{engine}")

@@ -5,6 +5,7 @@ The engine only sums. Each group's extreme values then go through the same check
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import narwhals as nw
@@ -18,8 +19,9 @@ from ..readers.frames import engine_errors
 from ..readers.source import Source
 from ..readers.table import Table
 from ..schema import Schema
-from .frame import LazyColumns, as_number
-from .power_sums import PowerSums, numbers
+from .frame import LazyColumns
+from .portable import as_number, collected, numbers
+from .power_sums import PowerSums
 
 _WITNESSES = ("min", "max", "fraction")  # Of a group's values: its ends, and one between 0 and 1 if there is any.
 
@@ -29,7 +31,7 @@ class _Witnesses(Table):
 
     def __init__(self, found: Any, columns: LazyColumns, schema: Schema) -> None:
         self.header = [*schema.key_columns, *schema.columns]
-        self._arms = found[columns.aliases[schema.keys["arm"][0]]]
+        self._place, self._groups = partial(columns.place, schema, found), len(found)
         repeated = found[np.tile(np.arange(len(found)), len(_WITNESSES))] if len(found) else found
         self._columns: list[Any] = [repeated[columns.aliases[name]] for name in schema.key_columns]
         for name in schema.columns:
@@ -47,8 +49,7 @@ class _Witnesses(Table):
         return [self._columns[position] for position in positions]
 
     def locate(self, row: int) -> str:
-        """A lazy frame has no order."""
-        return f'a row of the arm "{self._arms[row % len(self._arms)]}"'
+        return self._place(row % self._groups)
 
 
 class Groups(NamedTuple):
@@ -68,6 +69,9 @@ def _query(columns: LazyColumns, schema: Schema, sums: PowerSums | None, with_bl
         if not (columns.types[name].is_integer() or columns.types[name] == nw.Boolean):
             derived[f"fraction_{alias}"] = nw.when((values > 0) & (values < 1)).then(values)
             figures[f"fraction_{alias}"] = nw.col(f"fraction_{alias}").max()
+        if columns.types[name].is_integer() or columns.types[name] == nw.Decimal:
+            # SQLite lets such a column hold text, which it casts to 0. Text is the greatest, and fails to come back.
+            figures[f"stored_{alias}"] = columns.stored(name).max()
         if name in with_blanks:
             keys.append(f"blank_{alias}")
             derived[keys[-1]] = as_number(values.is_null())
@@ -78,7 +82,7 @@ def _query(columns: LazyColumns, schema: Schema, sums: PowerSums | None, with_bl
     if sums is not None:
         frame, powers = sums.query(frame)
         figures |= powers
-    return frame.group_by(keys).agg(**figures).collect()
+    return collected(frame.group_by(keys).agg(**figures), len(figures), "the sums for each combination of the labels")
 
 
 def surveyed(columns: LazyColumns, schema: Schema, problem: Problem | None, sums: PowerSums | None) -> Groups:

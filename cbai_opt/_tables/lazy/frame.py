@@ -8,11 +8,13 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
-from ..._metrics import Event
-from ..names import find_column
+from ..names import KEY_SEPARATOR, find_column
 from ..readers.frames import Frame, engine_errors
 from ..readers.source import Source
 from ..schema import Schema
+from . import float32
+from .collation import ignores_case
+from .portable import as_number, boolean_as_double, nan_as_null
 
 FIRST_ROWS = 100_000  # What is read of a large frame, for a first look at its columns.
 
@@ -35,35 +37,6 @@ def first_rows(source: Source) -> Source:
     return Source(table.frame.head(FIRST_ROWS).rename(dict(zip(table.names, table.header, strict=True))), ())
 
 
-def as_number(is_true: nw.Expr) -> nw.Expr:
-    """Some engines cast a Boolean to this one type alone."""
-    return is_true.cast(nw.Int32)
-
-
-def _nan_as_null(values: nw.Expr) -> nw.Expr:
-    """Some engines cannot ask for NaN. But in none is NaN, or its negative, at most 0."""
-    return nw.when((values <= 0) | (values * -1 <= 0)).then(values)
-
-
-def _as_printed(widened: nw.Expr, size: float) -> nw.Expr:
-    """A float32 stands for the number that it prints as, and printing is slow. So short numbers are found by rounding.
-
-    `size` is that of the column's values. A number of more than seven digits stays within 1e-7 of what it prints as.
-    """
-    scale = 10.0 ** min(max(6 - math.floor(math.log10(size or 1.0)), 0), 22)
-    rounded = (widened * scale).round() / scale
-    return nw.when(rounded.cast(nw.Float32).cast(nw.Float64) == widened).then(rounded).otherwise(widened)
-
-
-def _in_single_precision(event: Event) -> Event:
-    """The same event on widened float32s, which may have crossed the limit that they print as."""
-    with np.errstate(over="ignore"):
-        nearest = np.float32(event.limit)
-    if not event.holds(float(str(nearest))):
-        nearest = np.nextafter(nearest, np.float32(-np.inf))
-    return Event(float(nearest), at_most=True)
-
-
 @dataclass(frozen=True)
 class LazyColumns:
     """`frame` has the labels and the numbers of a question, under names that need no quoting in any engine.
@@ -81,6 +54,19 @@ class LazyColumns:
     def raw(self, name: str) -> nw.Expr:
         return nw.col(self.aliases[name])
 
+    def stored(self, name: str) -> nw.Expr:
+        """A column of numbers in the type that it had."""
+        return nw.col(f"stored_{self.aliases[name]}")
+
+    def labels(self, schema: Schema, *options: str) -> list[str]:
+        """The names in `frame` of the columns that these options name, if they are given."""
+        return [self.aliases[name] for option in options for name in schema.keys.get(option, ())]
+
+    def place(self, schema: Schema, found: Any, group: int) -> str:
+        """Where the user finds a row of one group of a query's result. A lazy frame has no row numbers."""
+        arm = KEY_SEPARATOR.join(map(str, found.select(self.labels(schema, "arm")).rows()[group]))
+        return f'a row of the arm "{arm}"'
+
     def is_text(self, name: str) -> bool:
         return self.types[name] in (nw.String, nw.Categorical, nw.Enum)
 
@@ -90,14 +76,14 @@ class LazyColumns:
         for name, column in schema.columns.items():
             values, is_single = self.raw(name), self.types[name] == nw.Float32
             if is_single and name in schema.averaged_columns:
-                values = _as_printed(values, max(abs(self._first(end, name, schema)) for end in ("min", "max")))
+                values = float32.as_printed(values, max(abs(self._first(end, name, schema)) for end in ("min", "max")))
             if meanings and column.meaning is not None:
                 values = values.fill_null(column.meaning)
             if name in schema.averaged_columns:
                 found[name] = values if column.cap is None else nw.when(~values.is_null()).then(column.capped(values))
             for key, (own, event) in schema.events.items():
                 if own == name:
-                    holds = (_in_single_precision(event) if is_single else event).holds(self.raw(name))
+                    holds = (float32.on_widened(event) if is_single else event).holds(self.raw(name))
                     found[key] = nw.when(~self.raw(name).is_null()).then(as_number(holds).cast(nw.Float64))
                     if meanings and column.meaning is not None:
                         found[key] = found[key].fill_null(float(event.holds(column.meaning)))
@@ -139,28 +125,37 @@ class LazyColumns:
         return centres
 
 
+def _as_numbers(values: nw.Expr, kind: Any) -> nw.Expr:
+    """Doubles, so that no engine divides them as integers, or overflows in a sum."""
+    if kind == nw.Boolean:
+        return boolean_as_double(values)
+    return nan_as_null(values.cast(nw.Float64)) if kind.is_float() else values.cast(nw.Float64)
+
+
+def _as_labels(labels: nw.Expr, kind: Any, name: str, schema: Schema) -> nw.Expr:
+    if kind.is_float():
+        return nan_as_null(labels)
+    if kind == nw.Datetime and name in schema.keys.get("period", ()):
+        return labels.dt.truncate("1d")
+    if kind in (nw.Categorical, nw.Enum):  # Else an engine may group by unused values, and have no least one.
+        return labels.cast(nw.String)
+    return labels
+
+
 @engine_errors()
 def lazy_columns(source: Source, schema: Schema) -> LazyColumns | None:
-    """None unless the table is a lazy frame of single rows, whose numbers need no parsing."""
-    table = lazy_frame(source)
+    """None unless the table is a lazy frame of single rows, whose engine reads each column as memory would."""
+    table, names = lazy_frame(source), [*schema.columns, *schema.key_columns]
     if table is None or schema.size is not None:
         return None
-    known, columns, aliases, types = table.frame.collect_schema(), {}, dict[str, str](), {}
-    for name in schema.columns:
-        kind, values = known[own_name(name, table)], nw.col(own_name(name, table))
-        if not (kind.is_numeric() or kind == nw.Boolean):
-            return None
-        values = (as_number(values) if kind == nw.Boolean else values).cast(nw.Float64)
-        aliases[name], types[name] = f"number{len(aliases)}", kind
-        columns[aliases[name]] = _nan_as_null(values) if kind.is_float() else values
-    for name in schema.key_columns:
-        kind, labels = known[own_name(name, table)], nw.col(own_name(name, table))
-        if kind.is_float():
-            labels = _nan_as_null(labels)
-        elif kind == nw.Datetime and name in schema.keys.get("period", ()):
-            labels = labels.dt.truncate("1d")
-        elif kind in (nw.Categorical, nw.Enum) and "unit" in schema.keys:  # Their least and greatest are taken.
-            labels = labels.cast(nw.String)
-        aliases[name], types[name] = f"label{len(aliases)}", kind
-        columns[aliases[name]] = labels
+    own, known = {name: own_name(name, table) for name in names}, table.frame.collect_schema()
+    types = {name: known[own[name]] for name in names}
+    if not all(types[name].is_numeric() or types[name] == nw.Boolean for name in schema.columns):
+        return None
+    if ignores_case(table.frame, [own[name] for name in schema.key_columns]):
+        return None
+    aliases = {name: f"{'number' if name in schema.columns else 'label'}{place}" for place, name in enumerate(names)}
+    columns = {aliases[name]: _as_numbers(nw.col(own[name]), types[name]) for name in schema.columns}
+    columns |= {aliases[name]: _as_labels(nw.col(own[name]), types[name], name, schema) for name in schema.key_columns}
+    columns |= {f"stored_{aliases[name]}": nw.col(own[name]) for name in schema.columns}
     return LazyColumns(table.frame.select(**columns), aliases, types)

@@ -8,16 +8,11 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
-from ..._checks import Floats
 from ..._stopping.data.moments.central import CentralMoments, monomials
 from ..logs.summing import TOGETHER
 from ..quantities import Quantities, near_the_means
 from ..schema import Schema
-
-
-def numbers(found: Any, name: str) -> Floats:
-    """A figure of each group of a query's result, with NaN where it has none."""
-    return np.asarray(found[name].cast(nw.Float64).to_numpy(), float)
+from .portable import numbers
 
 
 class PowerSums:

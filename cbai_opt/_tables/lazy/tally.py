@@ -10,6 +10,7 @@ from ..names import own_column
 from ..readers.frames import engine_errors
 from ..readers.source import Source
 from ..schema import Schema
+from .collation import ignores_case
 from .frame import FIRST_ROWS, lazy_frame, own_name
 
 _MOST_UNTALLIED = 1_000_000
@@ -28,7 +29,8 @@ def tallied(source: Source, schema: Schema) -> tuple[Source, Schema]:
     if length <= _MOST_UNTALLIED and not is_too_long:
         return source, schema
     names = {own_name(name, table): own_column(name) for name in (*schema.key_columns, *schema.columns)}
-    if len(table.frame.select(list(names)).head(FIRST_ROWS).unique().collect()) <= _MOST_KINDS:
+    kinds = table.frame.select(list(names)).head(FIRST_ROWS).unique().select(nw.len()).collect().item()
+    if kinds <= _MOST_KINDS and not ignores_case(table.frame, list(names)):
         tally = table.frame.group_by(list(names)).agg(nw.len().alias("tally")).head(_MOST_UNTALLIED + 1).collect()
         if len(tally) <= _MOST_UNTALLIED:
             counted = Source(tally.rename(names | {"tally": _TALLY}), (), source.decimal)

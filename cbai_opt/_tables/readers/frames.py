@@ -45,6 +45,7 @@ class Frame(Table):
         if not isinstance(self.frame, nw.LazyFrame):
             self.header = self.names = list(self.frame.columns)
             return
+        self.is_in_order = False
         with engine_errors():
             self.header = self.frame.collect_schema().names()
             # An engine may read more into a name than its letters, as Polars takes ^a.*$ for a pattern.
