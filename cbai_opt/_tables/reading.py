@@ -11,7 +11,8 @@ from .batches import schema_after, schema_of_batch
 from .cleaning import clean
 from .lazy.by_group import sums_by_group
 from .lazy.by_unit import sums_by_unit
-from .lazy.frame import lazy_columns
+from .lazy.frame import lazy_columns, lazy_frame
+from .lazy.order import check_order_is_not_needed
 from .lazy.tally import tallied
 from .logs import item_order, item_repeats
 from .logs.item_log import ItemLog
@@ -53,6 +54,8 @@ def read(source: Source, schema: Schema, problem: Problem | None = None, *, toge
     table, its_schema = tallied(source, schema)
     cleaned = clean(table, its_schema, problem)
     observations, schema = cleaned.observations, replace(schema, columns=cleaned.schema.columns)
+    if lazy_frame(source) is not None:
+        check_order_is_not_needed(observations, schema, problem)
     if schema.kind == "moments" and is_first:
         schema = schema.with_offsets({name: observations.mean_of(name) for name in schema.averaged_columns})
     if schema.kind == "items" and is_first:
