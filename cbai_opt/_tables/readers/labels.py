@@ -146,5 +146,5 @@ def twins_among(names: Sequence[str]) -> tuple[str, str] | None:
     shared = np.flatnonzero((np.bincount(kinds)[kinds] > 1) & ~is_null)
     if not shared.size:
         return None
-    twins = [names[each] for each in np.flatnonzero(kinds == kinds[shared[0]])]
+    twins = [names[each] for each in np.flatnonzero(kinds == kinds[shared[0]]).tolist()]
     return min(twins), max(twins)
