@@ -42,9 +42,14 @@ def test_the_order_of_whole_items_makes_no_difference(seed):
 
 
 def test_an_engines_order_is_not_taken_for_a_shuffle():
-    rows, options = equal_arms(901), ITEMS | {"total_items": 1_000, "shuffled": True}
-    by_result = rows.iloc[np.argsort(rows.item % 2 == 0, kind="stable")]
-    assert decide(by_result, **options).stop and not decide(rows, **options).stop
+    """With b's wins first, 900 items would stop on it, though a is the better on all 1,000."""
+    solved = np.random.default_rng(3).random((1_000, 2)) < 0.5
+    rows, options = equal_arms(900).assign(y=solved[:900].ravel()), ITEMS | {"total_items": 1_000, "shuffled": True}
+    lead = solved @ [1, -1]
+    by_result = rows.iloc[np.argsort(lead[rows.item], kind="stable")]
+    misled = decide(by_result, **options)
+    assert misled.stop and misled.selected == (("b",),) and lead.sum() > 0
+    assert not decide(rows, **options).stop
     with pytest.raises(cb.InputError, match=r"--shuffled .* no order"):
         decide(lazy(by_result), **options)
 
