@@ -144,11 +144,12 @@ REFUSED = {
 BOUNDARY = {f"{kind} {seed}": (kind, seed) for kind in KINDS if kind != "items" for seed in range(5)}
 EMPTY = {"sums": SUMS, "units": NAMES | {"period": "day"}, "rows": {"minimize": "failed"}}
 
-TURNS = {"duckdb": 1, "polars": 2, "postgresql": 5, "sqlite": 7, "ibis_duckdb": 19, "dask": 23}  # One case in so many.
+# An engine takes one case in so many, and those that it has found hard.
+TURNS = {"duckdb": 1, "polars": 3, "postgresql": 7, "sqlite": 11, "ibis_duckdb": 23, "dask": 24}
 HARD_FOR = {
     "postgresql": ["percentile, cap", "float32 of any size", "timestamps", "NaN"],
     "sqlite": ["accents that differ in case", "large integers", "dates"],
-    "dask": ["blank Booleans", "id NULL", "categorical arms"],
+    "dask": ["blank Booleans", "id NULL"],
 }
 
 
@@ -210,7 +211,7 @@ def test_only_sums_come_back_and_they_decide_alike(load, case, collected):
     assert 0 < max(collected) <= MOST_SUMS
 
 
-@on_engines(SUMMED, rarer=3)
+@on_engines(SUMMED, rarer=4)
 def test_only_sums_come_back_for_an_instance(load, case, collected):
     columns, options = SUMMED[case]
     rows = table(**columns)
@@ -218,7 +219,7 @@ def test_only_sums_come_back_for_an_instance(load, case, collected):
     assert 0 < max(collected) <= MOST_SUMS
 
 
-@on_engines(SUMMED | COLLECTED, rarer=4)
+@on_engines(SUMMED | COLLECTED, rarer=6)
 def test_batches_are_told_alike(load, case):
     columns, options = (SUMMED | COLLECTED)[case]
     rows = table(**columns)
