@@ -100,9 +100,8 @@ def _outcome_of(baseline: float, lift: float, arms: int, sd: float | None) -> Ou
     rises = np.append(np.zeros(arms - 1), abs(lift))
     if sd is not None:
         return GaussianOutcome(rises / sd)
-    return RateOutcome(
-        rises + (baseline if lift > 0 else 1 - baseline)
-    )  # A fall in a rate is a rise in its complement.
+    # A fall in a rate is a rise in its complement.
+    return RateOutcome(rises + (baseline if lift > 0 else 1 - baseline))
 
 
 def _effect_of(outcome: Outcome) -> float:

@@ -16,8 +16,8 @@ from .. import quantities
 from ..cleaning import Cleaned, clean
 from ..observations import Observations
 from ..readers.frames import engine_errors
+from ..readers.reader import Reader
 from ..readers.source import Source
-from ..readers.table import Table
 from ..schema import Schema
 from .frame import LazyColumns
 from .portable import as_number, collected, numbers
@@ -26,7 +26,7 @@ from .power_sums import PowerSums
 _WITNESSES = ("min", "max", "fraction")  # Of a group's values: its ends, and one between 0 and 1 if there is any.
 
 
-class _Witnesses(Table):
+class _Witnesses(Reader):
     """For each group, a few rows that show all that there is to check of its values."""
 
     def __init__(self, found: Any, columns: LazyColumns, schema: Schema) -> None:

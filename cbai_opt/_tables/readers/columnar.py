@@ -11,10 +11,10 @@ from ..._errors import InputError
 from ..names import folded
 from . import kinds
 from .files import File, check_size
-from .table import Table
+from .reader import Reader
 
 
-class ColumnarFile(Table):
+class ColumnarFile(Reader):
     """A file that states its columns. `partition` gives it more of them, each with one value in every row.
 
     Attributes:

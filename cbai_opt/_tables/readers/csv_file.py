@@ -15,7 +15,7 @@ from ..._errors import InputError
 from ..names import MOST_TITLE_LINES, folded, likeness
 from .files import File
 from .quoting import LINE_END, Quoting, count_lines
-from .table import Table
+from .reader import Reader
 
 _SEPARATORS = ",;\t|"
 _QUOTINGS = {separator: Quoting(separator) for separator in _SEPARATORS}
@@ -46,7 +46,7 @@ def _cells(row: bytes, separator: str) -> list[str]:
     return list(_parse(row.decode(errors="replace").encode(), separator).column_names)
 
 
-class CsvFile(Table):
+class CsvFile(Reader):
     """A text file whose cells are separated by commas, semicolons, tabs or bars."""
 
     separator: str

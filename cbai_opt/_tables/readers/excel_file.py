@@ -12,7 +12,7 @@ from xml.etree.ElementTree import Element, iterparse
 from ..._errors import InputError, import_extra
 from ..names import MOST_TITLE_LINES, folded, likeness
 from .files import File, check_size
-from .table import Table
+from .reader import Reader
 
 _WARNING_FILTERS = threading.Lock()  # They are global, so two readers must not swap them at once.
 _TAG = "{http://schemas.openxmlformats.org/spreadsheetml/2006/main}"
@@ -96,7 +96,7 @@ def _first_visible_sheet(file: File) -> _Sheet:
             ) from None
 
 
-class ExcelFile(Table):
+class ExcelFile(Reader):
     """The header is the first row that has the names asked for."""
 
     def __init__(self, file: File, names: Sequence[str]) -> None:

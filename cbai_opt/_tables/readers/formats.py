@@ -14,12 +14,12 @@ from .excel_file import ExcelFile
 from .files import File
 from .json_lines import JsonLinesFile
 from .paths import find_files, partition_of
-from .table import Table
+from .reader import Reader
 
 _PACKED_ENDING = re.compile(r"\.(gz|bz2|xz|zst|lz4)$")
 
 
-def _open_by_rows(file: File, kind: str, names: Sequence[str]) -> Table:
+def _open_by_rows(file: File, kind: str, names: Sequence[str]) -> Reader:
     """Among kinds of text, the ending of the name has the last word."""
     name = _PACKED_ENDING.sub("", file.name.lower())
     if kind == kinds.ZIP:
@@ -33,7 +33,7 @@ def _open_by_rows(file: File, kind: str, names: Sequence[str]) -> Table:
     return CsvFile(file, names)
 
 
-def _open_file(file: File, names: Sequence[str], partition: Mapping[str, str | None]) -> Table:
+def _open_file(file: File, names: Sequence[str], partition: Mapping[str, str | None]) -> Reader:
     kind = file.kind()
     if kind in READERS:
         return READERS[kind](file, kind, partition)
@@ -48,7 +48,7 @@ def _open_file(file: File, names: Sequence[str], partition: Mapping[str, str | N
     return table
 
 
-def open_files(patterns: Sequence[PathLike], names: Sequence[str]) -> list[Table]:
+def open_files(patterns: Sequence[PathLike], names: Sequence[str]) -> list[Reader]:
     """A table for each file that the paths and patterns stand for."""
     files = find_files(patterns)
     partitions = [partition_of(file.name) for file in files]

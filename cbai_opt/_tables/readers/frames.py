@@ -8,7 +8,7 @@ import narwhals as nw
 import pyarrow as pa
 
 from ..._errors import CbaiError, InputError
-from .table import Table
+from .reader import Reader
 
 
 @contextmanager
@@ -26,7 +26,7 @@ def engine_errors() -> Iterator[None]:
         ) from error
 
 
-class Frame(Table):
+class Frame(Reader):
     """Any frame that narwhals knows. Of a lazy one, only the columns asked for are ever computed.
 
     `names` are those of the columns in `frame`.
@@ -67,7 +67,7 @@ def _is_one_value(values: Any) -> bool:
     return isinstance(values, str | bytes) or not isinstance(values, Iterable)
 
 
-class Columns(Table):
+class Columns(Reader):
     """A dict whose values are all columns, all dicts from a row's key to its value, or all single values."""
 
     def __init__(self, data: Mapping[Any, Any]) -> None:
@@ -105,7 +105,7 @@ class Columns(Table):
         return [nw.from_native(self.columns[p], series_only=True, pass_through=True) for p in positions]
 
 
-def open_frame(data: Any) -> Table:
+def open_frame(data: Any) -> Reader:
     """The table that a Python object holds."""
     if isinstance(data, list | tuple) and all(isinstance(row, Mapping) for row in data):
         keys = dict.fromkeys(key for row in data for key in row)

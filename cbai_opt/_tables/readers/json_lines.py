@@ -9,10 +9,10 @@ from typing import Any
 from ..._documents import not_utf8
 from ..._errors import InputError
 from .files import File
-from .table import Table
+from .reader import Reader
 
 
-class JsonLinesFile(Table):
+class JsonLinesFile(Reader):
     """One object a line. Arrow's reader is no use here: it refuses a key whose type varies, as in many logs."""
 
     def __init__(self, file: File) -> None:

@@ -18,11 +18,11 @@ from .frames import open_frame
 from .labels import Coded, code_labels, has_repeats, spellings_of
 from .numbers import numbers_of
 from .numerals import parse_numbers
-from .table import Table
+from .reader import Reader
 
 
-def _open(data: Any, names: Sequence[str]) -> list[Table]:
-    if isinstance(data, Table):
+def _open(data: Any, names: Sequence[str]) -> list[Reader]:
+    if isinstance(data, Reader):
         return [data]
     paths = data if isinstance(data, list | tuple) else [data]
     if paths and all(isinstance(path, str | os.PathLike) for path in paths):
@@ -144,7 +144,7 @@ class Source:
 
     def _read_table(
         self,
-        table: Table,
+        table: Reader,
         labels: Sequence[str],
         numbers: Sequence[str],
         infinite: Collection[str],

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 
-class Table:
+class Reader:
     """A file or a frame that has been opened, but not yet read.
 
     Attributes:
