@@ -1,6 +1,8 @@
-"""Weaken the stopping rule in a copy of the package, and check that the tests notice, for each model.
+"""Weaken the stopping rule in a copy of the package, and check that an assertion fails for each kind of data.
 
-Run it with `make mutations`. A mutation finds its places by name, in whatever file they are.
+python tests/mutations.py [WORDS OF A MUTATION'S TITLE]
+
+A mutation finds its places by name, in whatever file they are. One that finds none is an error.
 """
 
 import ast
@@ -11,84 +13,270 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from xml.etree import ElementTree
+from typing import NamedTuple
 
-from helpers import MODELS, ROOT
+import pytest
 
-TESTS = "tests/stopping/test_margins.py::test_the_margin_is_as_documented"
+ROOT = Path(__file__).resolve().parent.parent
+TESTS = [*sorted(ROOT.glob("tests/stopping/test_margins*.py")), ROOT / "tests/stopping/test_default_pins.py"]
 
-# Each multiplies by a factor every use of a variable, attribute or function whose name matches.
-MUTATIONS = {
-    "no regret": (r"\w*regret", 0.0),
-    "half the single level": (r"single_level", 0.5),
-    "half the whole level": (r"whole_level", 0.5),
+
+class Mutation(NamedTuple):
+    """Each use of a name is replaced by an expression, in which `value` is what it would have been."""
+
+    name: str  # A pattern for a variable or an attribute or, if it ends in (), for a function whose result is meant.
+    becomes: str
+    noticed_in: dict[str, str]  # For each kind of data, a pattern for the tests of which one has to fail.
+    within: str = ".*"  # A pattern for the function that the use is in.
+
+
+def by_model(models, test=r"test_margins\.py.*", label="samples"):
+    return {f"{label}, {model}": rf"{test}\[{model}[-\]]" for model in models}
+
+
+KNOWN = "gaussian-known-covariance"
+WITH_BETS, LINEAR = ["independent", KNOWN, "nonparametric"], ["linear-arms", "linear-tasks"]
+WITHOUT_BETS = [*LINEAR, "gaussian-unknown-covariance"]
+MODELS = [*WITH_BETS, *WITHOUT_BETS]
+
+BETS = by_model([*WITH_BETS, "rates"])  # Rates are the independent model with a Bernoulli objective.
+SAMPLES = BETS | by_model([*WITHOUT_BETS, "Poisson", "Gamma", "Exponential"])
+STORED = by_model(WITH_BETS, "stored_experiments.*", "proven-1")
+BLANKS = {"hidden blanks": "hidden_blanks_favour", "dropped blanks": "dropped_blanks_are_left_out"}
+INCOMPLETE = BLANKS | {"sums": "sums_count_as", "rounded means": "incomplete.*rounding"}
+TWO_RIVALS = {kind: rf"{pattern}.*two rivals" for kind, pattern in (BLANKS | {"sums": "sums_count_as"}).items()}
+OVERALL = {f"moments, {kind}": f"moments.py::test_(a_)?{kind}" for kind in ("plain", "units", "ratio", "covariate")}
+PERIODS = {"moments, periods": "periods_are_weighed"}
+LIMITS = {"moments, a limit": "moments.py::test_plain", "moments, a limit with a covariate": "test_a_covariate"}
+ITEM_BETS = {"items like these": "bets_on_contrasts.*like-these", "a benchmark": "bets_on_contrasts.*benchmark"}
+NO_RANGE = {"items without a range": "without_a_range"}
+PINNED_MOMENTS = {"simulate, asymptotic": "asymptotic_model_stops"}
+PINNED_ITEMS = {"simulate, shared items": "shared_items_stop"}
+PINNED_RIVALS = {"simulate, close rivals": "close_rivals_stop"}
+
+
+def pinned(models):
+    return by_model(models, "each_model_stops.*", "simulate")
+
+
+def halved(level):
+    return f"value._replace({level}=value.{level} / 2)"
+
+
+def doubled(weights):
+    return f"value._replace({weights}=2 * value.{weights})"
+
+
+LEVELS = {
+    "half the single level": Mutation(
+        "proven_levels()",
+        halved("single"),
+        SAMPLES
+        | STORED
+        | INCOMPLETE
+        | OVERALL
+        | PERIODS
+        | ITEM_BETS
+        | NO_RANGE
+        | pinned(MODELS)
+        | PINNED_MOMENTS
+        | PINNED_ITEMS,
+    ),
+    "half the pair level": Mutation("proven_levels()", halved("pair"), BETS | INCOMPLETE | PINNED_RIVALS),
+    "half the whole level": Mutation(
+        "proven_levels()",
+        halved("whole"),
+        SAMPLES | {"hidden blanks": "hidden_blanks_favour", "dropped blanks": "leaves_its_whole_test"},
+    ),
+    "half the two-rival level": Mutation("two_rival_level()", "value / 2", BETS | TWO_RIVALS | PINNED_RIVALS),
+    "half the set-aside level": Mutation("set_aside_level()", "value / 2", BETS | TWO_RIVALS | PINNED_RIVALS),
+    "half the level of intervals": Mutation(
+        "interval_level()",
+        "value / 2",
+        by_model([*WITH_BETS, "rates", *LINEAR], "an_interval.*")
+        | {"moments": "moments.*an_interval"}
+        | {"items like these": "an_interval.*like-these", "a benchmark": "an_interval.*benchmark"},
+    ),
+    "all of a row's share for its bets": Mutation("bets_cost", "0.0", BETS | INCOMPLETE),
+    "all of a row's share for its regret": Mutation(
+        "regret_cost", "0.0", by_model(WITH_BETS, "regret_overtakes.*"), within="_margin_by_regret"
+    ),
 }
 
+STATISTICS = {
+    "no regret": Mutation(r"(\w+_)?regret|portfolio_regret()", "0.0", SAMPLES | STORED | INCOMPLETE | pinned(MODELS)),
+    "double the weights of one bet": Mutation(
+        "Weights()", doubled("single"), BETS | INCOMPLETE | LIMITS | PERIODS | NO_RANGE | pinned(WITH_BETS)
+    ),
+    "double the weights of a pair": Mutation(
+        "Weights()", doubled("pair"), BETS | INCOMPLETE | OVERALL | PINNED_RIVALS | PINNED_MOMENTS
+    ),
+    "double the weights of a second rival": Mutation("Weights()", doubled("rival"), BETS | TWO_RIVALS),
+    "double the aimed weights": Mutation(
+        "_aimed_weights()", doubled("pair"), by_model([*WITH_BETS, "rates"], "aimed_bets.*") | PINNED_RIVALS
+    ),
+    "double the aimed weights of moments": Mutation(
+        "_weights()", doubled("pair"), {"moments": "an_aim_is_measured"}, within="_overall"
+    ),
+    "double the aimed weights of periods": Mutation("single_weights()", "2 * value", PERIODS, within="_within_periods"),
+    "double the weights on items": Mutation("PAIRED_WEIGHTS", "2 * value", ITEM_BETS | PINNED_ITEMS),
+}
 
-class Scale(ast.NodeTransformer):
-    def __init__(self, pattern, factor):
-        self.pattern, self.factor = re.compile(pattern), factor
+GUARDS = {
+    "no wait for a range from the data": Mutation(
+        "waits()", "0 * value", {"samples": "a_range_from_the_data"}, within="new_term_tests"
+    ),
+    "no wait for an sd from few rows": Mutation(
+        "FEWEST_ROWS_FOR_A_SPREAD", "0", by_model(["independent", KNOWN], "an_sd_from_few_rows.*")
+    ),
+    "no two-rival test": Mutation(
+        "tests_two_rivals",
+        "False",
+        by_model([*WITH_BETS, "rates"], "two_rival_test_alone.*") | TWO_RIVALS | PINNED_RIVALS,
+    ),
+    "no worst case of a blank in samples": Mutation(
+        "hidden", "value & False", {"samples": "worst_case_of_hidden_blanks"}, within="data"
+    ),
+    "a whole test on sums": Mutation("are_joint", "True", {"sums": "sums_have_no_whole_test"}),
+    "a whole test with dropped blanks": Mutation(
+        "has_dropped", "False", {"dropped blanks": "takes_the_whole_test_away"}, within="needs_of_term"
+    ),
+    "no rounding of means": Mutation(
+        "rounding_of()", "0.0", {"samples": "incomplete.*rounding", "moments": "moments.*rounding"}
+    ),
+    "no wait for 300 units": Mutation(
+        "FEWEST_UNITS", "0.0", {"moments": "short_of_300", "items": r"wait_for_large_samples.*\[items"}
+    ),
+    "no wait for variation": Mutation("has_not_varied()", "''", {"moments": "moments.*has_not_varied"}),
+    "no wait for skew": Mutation(
+        "_MOST_SIGNED", "1e9", {"moments": "skew_alone.*one-arm", "items": r"wait_for_large_samples.*\[skew"}
+    ),
+    "no wait for skews that cancel": Mutation("_MOST_UNSIGNED", "1e9", {"moments": "skew_alone.*both-arms"}),
+    "no unseen tail": Mutation(
+        "unseen_observations()", "0.0", {"moments": "moments.*unseen_tail", "items": "items.*unseen_tail"}
+    ),
+    "no wait for the bias of small periods": Mutation("periods_too_small()", "''", {"moments": "small_periods"}),
+    "no worst case of units in two arms": Mutation("strays", "()", {"moments": "two_arms"}, within="_at_an_extreme"),
+    "no worst case of a blank in moments": Mutation("_extreme_of()", "({}, value[1])", {"moments": "moments.*a_blank"}),
+    "no doubt of the items' order": Mutation("_trusted_from", "0", {"a benchmark": "not_known_to_be_random"}),
+    "no lost calls": Mutation(
+        "lost_calls()",
+        "value & False",
+        {"items like these": "lost_calls.*like", "a benchmark": "lost_calls.*benchmark"},
+    ),
+    "no worst case of a blank on items": Mutation(
+        "blanks", "None", {"items like these": "a_blank.*like", "a benchmark": "a_blank.*benchmark"}, within="sums"
+    ),
+}
+MUTATIONS = LEVELS | STATISTICS | GUARDS
 
-    def _matches(self, node):
-        name = getattr(node, "id", getattr(node, "attr", ""))
-        return self.pattern.fullmatch(name) and isinstance(node.ctx, ast.Load)
 
-    def _scaled(self, node):
-        return ast.BinOp(ast.Constant(self.factor), ast.Mult(), node)
+class Mutator(ast.NodeTransformer):
+    """It counts the `places` that it changes."""
+
+    def __init__(self, mutation):
+        self.mutation, self.places, self.function = mutation, 0, ""
+
+    def visit_FunctionDef(self, node):
+        outer, self.function = self.function, node.name
+        self.generic_visit(node)
+        self.function = outer
+        return node
+
+    def _mutated(self, node, name):
+        pattern = self.mutation.name.replace("()", r"\(\)")
+        if not (re.fullmatch(pattern, name) and re.fullmatch(self.mutation.within, self.function)):
+            return node
+        self.places += 1
+        return ast.Call(ast.parse(f"lambda value: {self.mutation.becomes}", mode="eval").body, [node], [])
 
     def visit_Name(self, node):
-        return self._scaled(node) if self._matches(node) else node
+        return self._mutated(node, node.id) if isinstance(node.ctx, ast.Load) else node
 
     def visit_Attribute(self, node):
-        return self._scaled(node) if self._matches(node) else self.generic_visit(node)
+        self.generic_visit(node)
+        return self._mutated(node, node.attr) if isinstance(node.ctx, ast.Load) else node
 
     def visit_Call(self, node):
-        return self._scaled(node) if self._matches(node.func) else self.generic_visit(node)
+        self.generic_visit(node.func)  # The function itself is no value to change, though its owner may be.
+        node.args, node.keywords = list(map(self.visit, node.args)), list(map(self.visit, node.keywords))
+        return self._mutated(node, getattr(node.func, "id", getattr(node.func, "attr", "")) + "()")
 
-    def visit_Dict(self, node):
-        return node  # A table of functions, which cannot be scaled.
+
+def mutate(package, mutation):
+    """Change the files of a package, and return the number of places."""
+    places = 0
+    for path in package.rglob("*.py"):
+        mutator = Mutator(mutation)
+        tree = mutator.visit(ast.parse(path.read_text(encoding="utf-8")))
+        if mutator.places:
+            path.write_text(ast.unparse(tree), encoding="utf-8")
+        places += mutator.places
+    return places
 
 
-def failed_assertions(mutation=None):
-    """The names of the tests whose assertions fail under a mutation. A crash does not count."""
+class Watcher:
+    """A plugin that runs a test only while it could be the first to notice for some kind of data."""
+
+    def __init__(self, noticed_in):
+        self.unnoticed = dict(noticed_in)
+
+    def _kinds_of(self, item):
+        return [kind for kind, pattern in self.unnoticed.items() if re.search(pattern, item.nodeid)]
+
+    def pytest_runtest_setup(self, item):
+        if not self._kinds_of(item):
+            pytest.skip()
+
+    def pytest_runtest_makereport(self, item, call):
+        if call.when == "call" and call.excinfo is not None and call.excinfo.errisinstance(AssertionError):
+            raised_in = Path(call.excinfo.traceback[-1].path)
+            if raised_in.is_relative_to(ROOT / "tests"):  # A crash of the package does not count.
+                for kind in self._kinds_of(item):
+                    del self.unnoticed[kind]
+
+
+def watch(title):
+    """In a process that imports the mutated package. It fails with the kinds of data for which no test noticed."""
+    watcher = Watcher(MUTATIONS[title].noticed_in)
+    pytest.main([*map(str, TESTS), "--tb=no", "-p", "no:cacheprovider"], plugins=[watcher])
+    sys.exit("; ".join(watcher.unnoticed) or None)
+
+
+def run_python(arguments, folder):
+    """With the package that is in this folder, interpreted."""
+    settings = {"CBAI_OPT_COMPILE": "never", "PYTHONPATH": str(folder)}
+    return subprocess.run([sys.executable, *arguments], env=os.environ | settings, capture_output=True, text=True)
+
+
+def fault_of(title):
+    """Why a mutation does not count as caught, or else nothing."""
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        for part in ("cbai_opt", "tests"):
-            shutil.copytree(ROOT / part, folder / part, ignore=shutil.ignore_patterns("__pycache__"))
-        shutil.copy(ROOT / "pyproject.toml", folder)
-        if mutation is not None:
-            for path in (folder / "cbai_opt").rglob("*.py"):
-                tree = Scale(*mutation).visit(ast.parse(path.read_text(encoding="utf-8")))
-                path.write_text(ast.unparse(tree), encoding="utf-8")
-        subprocess.run(
-            [sys.executable, "-m", "pytest", TESTS, "--tb=line", "--junitxml=report.xml"],
-            cwd=folder,
-            env=os.environ | {"NUMBA_DISABLE_JIT": "1", "PYTHONPATH": name},
-            stdout=subprocess.DEVNULL,
+        package = shutil.copytree(
+            ROOT / "cbai_opt", Path(name, "cbai_opt"), ignore=shutil.ignore_patterns("__pycache__")
         )
-        cases = ElementTree.parse(folder / "report.xml").iter("testcase")
-        return [
-            case.get("name")
-            for case in cases
-            for failure in case.iter("failure")
-            if failure.get("message").startswith(("assert", "AssertionError"))
-        ]
+        if not mutate(package, MUTATIONS[title]):
+            return "IT HAS NO PLACE TO APPLY"
+        run = run_python([__file__, "--watch", title], name)
+        return f"NOT NOTICED IN: {run.stderr.strip()}" if run.returncode else ""
 
 
-def main():
-    if failed := failed_assertions():
-        sys.exit(f"These tests fail without any mutation: {failed}")
-    unnoticed = []
-    for title, mutation in MUTATIONS.items():
-        failed = failed_assertions(mutation)
-        for model in MODELS:
-            count = sum(f"[{model}-" in name for name in failed)
-            print(f"{title:24}{model:30}{count:3} tests fail")
-            if count == 0:
-                unnoticed.append(f"{title} ({model})")
-    if unnoticed:
-        sys.exit(f"No test noticed: {', '.join(unnoticed)}")
+def main(words):
+    titles = [title for title in MUTATIONS if words in title]
+    if not titles:
+        sys.exit(f"No mutation's title has {words!r}.")
+    unmutated = run_python(["-m", "pytest", "-q", *TESTS], ROOT)
+    if unmutated.returncode:
+        sys.exit(f"The tests fail without any mutation:\n{unmutated.stdout}{unmutated.stderr}")
+    faults = 0
+    for title in titles:
+        fault = fault_of(title)
+        print(f"{title:40}{fault or 'caught'} (kinds of data: {len(MUTATIONS[title].noticed_in)})", flush=True)
+        faults += bool(fault)
+    sys.exit(f"{faults} of {len(titles)} mutations were not caught." if faults else None)
 
 
 if __name__ == "__main__":
-    main()
+    if sys.argv[1:2] == ["--watch"]:
+        watch(sys.argv[2])
+    main(" ".join(sys.argv[1:]))

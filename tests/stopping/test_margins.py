@@ -1,4 +1,4 @@
-"""Each model's evidence, threshold and stop, against the formulas in docs/stopping.md.
+"""Each model's evidence, threshold and stop on complete samples, against the formulas of the docs.
 
 `make mutations` shows that these tests fail when the rule is weakened.
 """
@@ -8,8 +8,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
-import stopping_reference as reference
 from helpers import KNOWN, MODELS, REGRET_THRESHOLD, UNKNOWN
+from stopping_reference import models as reference
+from stopping_reference.checks import assert_agrees, assert_ends_are_just_refuted, table_of
+from stopping_reference.rule import OnSamples
 
 import cbai_opt as cb
 
@@ -31,6 +33,7 @@ class Case:
     count: int = 1500
     arm_features: list | None = None
     task_features: list | None = None
+    growth: float = 0.2  # Of the count, from each arm to the next.
 
 
 FAR = [0.15, 0.85, 0.8]  # An arm that is soon ruled out.
@@ -48,12 +51,15 @@ CASES = {
     "whole-tolerance": Case("whole", [[[0.6, 0.2, 0.2], [0.55, 0.57, 0.57], FAR]], (0.05, 0.02, 0.03), 3000),
     "few-samples": Case("overtake", [[[0.75], [0.35], [0.15]]], count=60),
     "shared-features": Case("overtake", [[[0.6], [0.5], [0.2]]], arm_features=[[1, 0], [1, 1], [1, 4]]),
+    "far-apart": Case("overtake", [[[0.82], [0.18]]], count=30_000),
     "tasks": Case(
         "overtake",
         [[[reward, 0.2], [0.3, 0.2], FAR[:2]] for reward in (0.4, 0.55, 0.7)],
         task_features=[[1, 0], [1, 1], [1, 2]],
     ),
 }
+# The leader has the fewest samples, so its rivals together say little more than each does alone.
+CLOSE_RIVALS = Case("two rivals", [[[0.7], [0.5], [0.49], [0.15], [0.15]]], count=160, growth=10)
 
 
 def draw(kind, mean, count, rng):
@@ -77,7 +83,7 @@ def draw_samples(case, kinds):
     for task, arms in enumerate(case.means):
         samples.append([])
         for arm, means in enumerate(arms):
-            count = round(case.count * (1 + 0.2 * arm + 0.1 * task))
+            count = round(case.count * (1 + case.growth * arm + 0.1 * task))
             columns = [draw(kind, mean, count, rng) for kind, mean in zip(kinds, means, strict=False)]
             samples[task].append(np.column_stack(columns))
     return samples
@@ -126,64 +132,104 @@ GAMMA = (cb.Gamma, [GAMMA_SHAPE], reference.Gamma(GAMMA_SHAPE), "positive")
 EXPONENTIAL = (cb.Exponential, [], reference.Gamma(1.0), "positive")
 BUILDERS = {
     "independent": lambda case: independent(case, [GAUSSIAN, BERNOULLI, GAMMA]),
+    "rates": lambda case: independent(case, [BERNOULLI, GAUSSIAN, BERNOULLI]),
     "linear-arms": lambda case: linear(case, by_task=False),
     "linear-tasks": lambda case: linear(case, by_task=True),
     KNOWN: lambda case: joint(case, known=True),
     UNKNOWN: lambda case: joint(case, known=False),
     "nonparametric": nonparametric,
 }
+WITH_BETS = ["independent", "rates", KNOWN, "nonparametric"]
 
 
-def rule_of(case, expected, delta):
-    size = np.shape(case.means)[2]
-    return reference.Rule(expected, [LIMIT] * (size - 1), list(case.tolerances[:size]), delta)
+def rule_of(case, expected, delta=0.05, threshold="proven", expect=None):
+    limits = [LIMIT] * (np.shape(case.means)[2] - 1)
+    return OnSamples(expected, limits, case.tolerances, delta, threshold != REGRET_THRESHOLD, expect)
 
 
-def status_of(case, metrics, samples, delta, **options):
+def status_of(case, metrics, samples, sampling=None, **test):
     limits = [(metric <= LIMIT).with_tolerance(e) for metric, e in zip(metrics[1:], case.tolerances[1:], strict=False)]
-    instance = cb.Instance(cb.Maximize(metrics[0], case.tolerances[0]), limits, **options)
-    experiment = cb.Experiment(instance, delta=delta, threshold=REGRET_THRESHOLD)
+    instance = cb.Instance(cb.Maximize(metrics[0], case.tolerances[0]), limits, sampling=sampling)
+    experiment = cb.Experiment(instance, **test)
     for task, arms in zip(instance.tasks, samples, strict=True):
-        for arm, values in zip(instance.arms, arms, strict=True):
-            labels = {"task": [task] * len(values), "arm": [arm] * len(values)}
-            experiment.tell(labels | dict(zip(NAMES, values.T, strict=False)))
+        table = table_of(arms, NAMES)
+        experiment.tell(table | {"task": [task] * len(table["arm"])})
     return experiment.status()
 
 
-def check(case, metrics, expected, delta=0.05, **options):
-    answers, verdict = rule_of(case, expected, delta).judge()
-    status = status_of(case, metrics, expected.samples, delta, **options)
+def check(case, metrics, expected, sampling=None, **test):
+    # For two arms of unknown covariance, the docs allow any level above a root. Four iterations get this near.
+    slack = 0.002 if isinstance(expected, reference.UnknownCovariance) else 0.0
+    status = status_of(case, metrics, expected.samples, sampling, **test)
+    verdict = assert_agrees(status, rule_of(case, expected, **test), slack)
     assert verdict.test == case.test
-    assert status.best_arms == tuple(None if answer is None else str(answer + 1) for answer in answers)
-    assert status.threshold == pytest.approx(verdict.level, rel=1e-12)
-
-    excess = max(verdict.margin + verdict.level, 0) - status.evidence
-    rounding = 1e-6 * status.threshold
-    assert excess >= -rounding
-    if isinstance(expected, reference.UnknownCovariance):
-        assert excess <= 0.002  # For two arms, the docs allow any level above a root. Four iterations get this near.
-    else:
-        assert excess <= rounding
-    assert status.stop == (verdict.margin > 0)
+    return verdict
 
 
-@pytest.mark.parametrize("name", CASES)
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("name", ["overtake", "unseat", "cross", "whole", "none-feasible-whole", "whole-tolerance"])
+@pytest.mark.parametrize("model", BUILDERS)
 def test_the_margin_is_as_documented(model, name):
     check(CASES[name], *BUILDERS[model](CASES[name]))
 
 
-@pytest.mark.parametrize("name", ["overtake", "unseat", "cross", "whole-tolerance", "objective-tolerance"])
-@pytest.mark.parametrize("family", [GAUSSIAN, BERNOULLI, POISSON, GAMMA, EXPONENTIAL], ids=lambda f: f[0].__name__)
-def test_each_family_has_its_documented_regret(family, name):
+@pytest.mark.parametrize(
+    ("model", "name"),
+    [
+        ("independent", "no-constraint"),
+        ("independent", "one-constraint"),
+        ("independent", "limit-tolerance"),
+        ("rates", "none-feasible"),
+        ("rates", "tasks"),
+        ("linear-arms", "shared-features"),
+        ("linear-arms", "objective-tolerance"),
+        ("linear-tasks", "tasks"),
+        (KNOWN, "objective-tolerance"),
+        (UNKNOWN, "few-samples"),
+        (UNKNOWN, "one-constraint"),
+        ("nonparametric", "few-samples"),
+        ("nonparametric", "objective-tolerance"),
+    ],
+)
+def test_the_margin_of_other_shapes_is_as_documented(model, name):
+    check(CASES[name], *BUILDERS[model](CASES[name]))
+
+
+@pytest.mark.parametrize("model", WITH_BETS)
+def test_regret_overtakes_the_bets_in_the_end_on_its_small_share(model):
+    assert not check(CASES["far-apart"], *BUILDERS[model](CASES["far-apart"])).by_bets
+
+
+@pytest.mark.parametrize("name", ["overtake", "cross", "whole-tolerance"])
+@pytest.mark.parametrize("family", [POISSON, GAMMA, EXPONENTIAL], ids=lambda f: f[0].__name__)
+def test_each_family_without_bets_has_its_documented_regret(family, name):
     case = replace(CASES[name], count=4 * CASES[name].count)
     check(case, *independent(case, [family] * 3), delta=1e-3, sampling="per-arm")
 
 
-@pytest.mark.parametrize("name", ["no-constraint", "whole"])
+@pytest.mark.parametrize("name", ["overtake", "unseat"])
+@pytest.mark.parametrize("model", WITH_BETS)
+def test_stored_experiments_keep_their_margin_without_bets(model, name):
+    check(CASES[name], *BUILDERS[model](CASES[name]), threshold=REGRET_THRESHOLD)
+
+
+@pytest.mark.parametrize(("name", "expect"), [("no-constraint", 0.08), ("objective-tolerance", 0.03)])
+@pytest.mark.parametrize("model", WITH_BETS)
+def test_aimed_bets_have_their_documented_weights(model, name, expect):
+    assert check(CASES[name], *BUILDERS[model](CASES[name]), expect=expect).by_bets
+
+
+def test_a_wider_range_leaves_half_the_weight_unaimed():
+    case = CASES["no-constraint"]
+    _, expected = nonparametric(case)
+    expected.unaimed = 0.5
+    table = table_of([10 * values - 2 for values in expected.samples[0]], NAMES)
+    status = cb.decide(table, arm="arm", maximize="reward", ranges={"reward": (-2, 8)}, expect=0.8)
+    assert assert_agrees(status, rule_of(case, expected, expect=0.08)).by_bets
+
+
 @pytest.mark.parametrize("model", MODELS)
-def test_the_stop_comes_where_the_margin_is_zero(model, name):
-    case = CASES[name]
+def test_the_stop_comes_where_the_margin_is_zero(model):
+    case = CASES["no-constraint"]
     metrics, expected = BUILDERS[model](case)
     log_delta = math.log(0.05)
     for _ in range(5):  # The margin rises with ln(delta), at a slope of 1 or nearly.
@@ -191,5 +237,55 @@ def test_the_stop_comes_where_the_margin_is_zero(model, name):
         if abs(margin) < 1e-3:
             break
         log_delta -= margin
-    assert status_of(case, metrics, expected.samples, math.exp(log_delta + 0.01)).stop
-    assert not status_of(case, metrics, expected.samples, math.exp(log_delta - 0.01)).stop
+    assert status_of(case, metrics, expected.samples, delta=math.exp(log_delta + 0.01)).stop
+    assert not status_of(case, metrics, expected.samples, delta=math.exp(log_delta - 0.01)).stop
+
+
+@pytest.mark.parametrize("model", WITH_BETS)
+def test_the_two_rival_test_alone_holds_up_a_stop(model):
+    metrics, expected = BUILDERS[model](CLOSE_RIVALS)
+    rule = rule_of(CLOSE_RIVALS, expected)
+    weakest_term = min(rule.judge_term(rows) for rows in rule.terms(0, 0))
+    barely = 0.05 * math.exp(0.01 - weakest_term.margin)
+    assert check(CLOSE_RIVALS, metrics, expected, delta=barely).margin < 0
+
+
+@pytest.mark.parametrize("model", WITH_BETS)
+def test_a_rival_is_set_aside_at_its_documented_level(model):
+    metrics, expected = BUILDERS[model](CLOSE_RIVALS)
+    on_the_level = 0.05 * math.exp(-rule_of(CLOSE_RIVALS, expected).set_aside_margin(0, 0, 2))
+    check(CLOSE_RIVALS, metrics, expected, delta=0.99 * on_the_level)
+    check(replace(CLOSE_RIVALS, test="overtake"), metrics, expected, delta=1.01 * on_the_level)
+
+
+@pytest.mark.parametrize("model", [model for model in BUILDERS if model != UNKNOWN])
+def test_an_interval_ends_where_its_level_is_reached(model):
+    case = CASES["no-constraint"]
+    metrics, expected = BUILDERS[model](case)
+    interval = status_of(case, metrics, expected.samples).intervals[0]
+    log_wealth = expected.log_wealth if model in WITH_BETS else lambda row: expected.discounted([row], 0.0)
+    assert_ends_are_just_refuted(interval, log_wealth, rule_of(case, expected).interval_level(has_control=False))
+
+
+@pytest.mark.parametrize(("delta", "rows"), [(0.05, 300), (0.01, 461)])
+def test_a_range_from_the_data_alone_holds_up_a_stop(delta, rows):
+    def stops(fewest, **options):
+        by_arm = [(np.arange(size)[:, None] < rate * size).astype(float) for size, rate in ((fewest, 0.8), (500, 0.2))]
+        return cb.decide(table_of(by_arm, NAMES), arm="arm", maximize="reward", delta=delta, **options).stop
+
+    assert stops(rows)
+    assert stops(rows - 1, ranges={"reward": (0, 1)})
+    assert not stops(rows - 1)
+
+
+@pytest.mark.parametrize("model", ["independent", KNOWN])
+def test_an_sd_from_few_rows_alone_holds_up_a_stop(model):
+    def status(fewest):
+        rng = np.random.default_rng(0)
+        by_arm = [rng.normal(0, 1, (30, 1)), rng.normal(50, 1, (fewest, 1))]
+        return cb.decide(table_of(by_arm, NAMES), arm="arm", maximize="reward", model=model)
+
+    too_few = status(9)
+    assert too_few.evidence > too_few.threshold
+    assert not too_few.stop
+    assert status(10).stop

@@ -1,12 +1,11 @@
-"""The stopping rule of docs/stopping.md, computed without the package.
+"""Each model's tests on complete samples.
 
-The package uses closed forms and duals. Here each test is a primal minimisation over the alternatives, by SciPy,
-and each regret is an integral or a determinant. Metric 0 is maximised, and the others have upper limits.
+The package uses closed forms and duals. Here each test by regret is a primal minimisation over the alternatives, by
+SciPy, and each regret is an integral or a determinant.
 """
 
 import itertools
 import math
-from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
@@ -14,17 +13,10 @@ import mpmath
 import numpy as np
 from scipy.optimize import brentq, minimize
 
-RHO, HOTELLING_RHO, WHOLE_SHARE = 50, 8, 0.1
+from . import bets
+
+RHO, HOTELLING_RHO = 50, 8
 STEP = 1e-3
-
-
-class Row(NamedTuple):
-    """The alternatives in which the sum of sign * mean[task, arm, metric], over `signs`, is at least `bound`."""
-
-    task: int
-    metric: int
-    signs: dict
-    bound: float
 
 
 def least_cost(cost, start, means_of, rows, bounds=None, equalities=()):
@@ -129,13 +121,49 @@ class Gamma(NamedTuple):
 class Model:
     """`samples[task][arm]` is an array [sample, metric].
 
-    A model gives `evidence(rows)`, and `discounted(rows, level)`: the evidence at the effective counts, less regrets.
+    A model gives `discounted(rows, level)`: the evidence at the effective counts, less regrets. Where bets cover a
+    metric, it gives `sd(metric)`, which is None for a bounded one.
     """
+
+    unaimed = 0.0  # The share of a bounded metric's weights that an aim leaves alone.
 
     def __init__(self, samples):
         self.samples = samples
         self.counts = np.array([[len(values) for values in task] for task in samples])
         self.means = np.array([[values.mean(axis=0) for values in task] for task in samples])
+
+    def model_for(self, rows):
+        return self
+
+    def is_bet_on(self, metric):
+        return False
+
+    def points(self, task, arm, metrics):
+        """An arm's distinct values of some metrics, and how often each was seen."""
+        return np.unique(self.samples[task][arm][:, metrics], axis=0, return_counts=True)
+
+    def _arm(self, task, arm, metric):
+        if self.sd(metric) is not None:
+            return bets.GaussianArm(self.counts[task, arm], self.means[task, arm, metric], self.sd(metric))
+        values, repeats = self.points(task, arm, [metric])
+        return bets.BoundedArm(values[:, 0], repeats)
+
+    def _bands(self, metric, aim):
+        if self.sd(metric) is not None:
+            return [bets.Band(bets.GAUSSIAN_PAIR if aim is None else bets.w(aim / self.sd(metric), aimed=True))]
+        return [bets.Band(bets.BOUNDED_PAIR)] if aim is None else bets.aimed_bands(aim, self.unaimed)
+
+    def log_wealth(self, row, aim=None):
+        arms = {sign: self._arm(row.task, arm, row.metric) for arm, sign in row.signs.items()}
+        if len(arms) == 2:
+            return bets.against_an_overtake(arms[-1], arms[1], row.bound, self._bands(row.metric, aim))
+        ((sign, arm),) = arms.items()
+        weights = bets.BOUNDED_SINGLE if self.sd(row.metric) is None else bets.GAUSSIAN_SINGLE
+        return bets.against_one_mean(arm, sign, row.bound, weights)
+
+    def against_two_rivals(self, task, leader, rivals, aim):
+        own, *others = (self._arm(task, arm, 0) for arm in (leader, *rivals))
+        return bets.against_two_rivals(own, others, self._bands(0, aim))
 
     def least_over_means(self, spots, cost, rows, bounds=None):
         """`least_cost`, where x is the means at these (task, arm, metric)."""
@@ -154,6 +182,12 @@ class Independent(Model):
         super().__init__(samples)
         self.families = families
 
+    def is_bet_on(self, metric):
+        return isinstance(self.families[metric], Gaussian | Bernoulli)
+
+    def sd(self, metric):
+        return self.families[metric].sd if isinstance(self.families[metric], Gaussian) else None
+
     def _least(self, rows, counts):
         def cost(x):
             parts = zip(counts.items(), x, strict=True)
@@ -163,9 +197,6 @@ class Independent(Model):
 
     def _spots(self, rows):
         return [(row.task, arm, row.metric) for row in rows for arm in row.signs]
-
-    def evidence(self, rows):
-        return self._least(rows, {spot: self.counts[spot[:2]] for spot in self._spots(rows)})
 
     def discounted(self, rows, level):
         counts, regrets = {}, {}
@@ -206,9 +237,6 @@ class Linear(Model):
 
         return least_cost(cost, self.fitted.ravel(), lambda x: self._means_of(x.reshape(self.fitted.shape)), rows)
 
-    def evidence(self, rows):
-        return self._least(rows, self._designs(rows))
-
     def discounted(self, rows, level):
         cells, rank = self.features.shape
         precisions, regret = {}, 0.0
@@ -223,6 +251,12 @@ class KnownCovariance(Model):
     def __init__(self, samples, covariance):
         super().__init__(samples)
         self.covariance = covariance
+
+    def is_bet_on(self, metric):
+        return self.covariance is not None
+
+    def sd(self, metric):
+        return math.sqrt(self.covariance[metric, metric])
 
     def covariance_of(self, task, arm):
         return self.covariance
@@ -249,9 +283,6 @@ class KnownCovariance(Model):
             j = 1 if len(metrics) == 1 else self.means.shape[2]  # In a whole test, all the challenger's metrics.
             regret += j / 2 * math.log(1 + self.counts[place] / rho)
         return regret
-
-    def evidence(self, rows):
-        return self._least(rows, {place: self.counts[place] for place in metrics_moved(rows)})
 
     def discounted(self, rows, level):
         counts = {place: self.counts[place] ** 2 / (self.counts[place] + RHO) for place in metrics_moved(rows)}
@@ -284,11 +315,20 @@ class UnknownCovariance(KnownCovariance):
 class Box(Model):
     """Any distribution on the unit box. An alternative puts its mass on the points seen, and on the corners."""
 
+    unaimed = 0.15
+
+    def is_bet_on(self, metric):
+        return True
+
+    def sd(self, metric):
+        return None
+
     def evidence(self, rows):
-        corners = np.array(list(itertools.product((0.0, 1.0), repeat=self.means.shape[2])))
+        metrics = sorted({row.metric for row in rows})  # The others are free, so they cost nothing.
+        corners = np.array(list(itertools.product((0.0, 1.0), repeat=len(metrics))))
         places, points, repeats = list(metrics_moved(rows)), [], []
         for task, arm in places:
-            seen, times = np.unique(self.samples[task][arm], axis=0, return_counts=True)
+            seen, times = self.points(task, arm, metrics)
             points.append(np.vstack([seen, corners]))
             repeats.append(np.append(times, np.zeros(len(corners))))
         owners = np.repeat(np.eye(len(places)), [len(own) for own in points], axis=1)  # [place, point]
@@ -297,7 +337,8 @@ class Box(Model):
 
         def means_of(chances):
             means = self.means.copy()
-            means[tuple(np.transpose(places))] = (owners * chances) @ points
+            for (task, arm), own in zip(places, (owners * chances) @ points, strict=True):
+                means[task, arm, metrics] = own
             return means
 
         def cost(chances):
@@ -312,67 +353,3 @@ class Box(Model):
             count = int(self.counts[place])
             regret += coin_regret(count, 0) if len(metrics) == 1 else len(metrics) * math.log(count + 1) + 1
         return self.evidence(rows) - regret
-
-
-class Verdict(NamedTuple):
-    """On a term or an answer. It passes when `margin` is positive, and `test` names the test that decides."""
-
-    margin: float
-    level: float
-    test: str
-
-
-@dataclass
-class Rule:
-    model: Model
-    limits: list  # Of metrics 1, 2 and so on.
-    tolerances: list  # Of all metrics.
-    delta: float
-
-    def levels(self):
-        """Of the single tests, and of the whole ones."""
-        tasks, arms, _ = self.model.means.shape
-        single_share = 1 - WHOLE_SHARE if self.limits else 1
-        single = math.log(tasks * (arms - 1 + len(self.limits)) / (single_share * self.delta))
-        return single, math.log(tasks * arms / (WHOLE_SHARE * self.delta))
-
-    def correct_answers(self, task):
-        means, limits = self.model.means[task], np.array(self.limits)
-        feasible = (means[:, 1:] <= limits).all(axis=1)
-        nearly_feasible = (means[:, 1:] <= limits + self.tolerances[1:]).all(axis=1)
-        if not feasible.any():
-            return [None, *np.flatnonzero(nearly_feasible)]
-        return np.flatnonzero(nearly_feasible & (means[:, 0] + self.tolerances[0] >= means[feasible, 0].max()))
-
-    def terms(self, task, answer):
-        """Each term, as its rows by name."""
-        limits = dict(enumerate(self.limits, start=1))
-        for arm in range(self.model.means.shape[1]):
-            if arm == answer:
-                for metric, limit in limits.items():
-                    yield {"unseat": Row(task, metric, {arm: 1}, limit + self.tolerances[metric])}
-                continue
-            rows = {f"cross {metric}": Row(task, metric, {arm: -1}, -limit) for metric, limit in limits.items()}
-            if answer is not None:
-                rows["overtake"] = Row(task, 0, {arm: 1, answer: -1}, self.tolerances[0])
-            yield rows
-
-    def judge_term(self, rows):
-        single, whole = self.levels()
-        margins = {name: self.model.discounted([row], single) - single for name, row in rows.items()}
-        if len(rows) > 1:
-            margins["whole"] = self.model.discounted(list(rows.values()), whole) - whole
-        test = max(margins, key=margins.get)
-        return Verdict(margins[test], whole if test == "whole" else single, test)
-
-    def judge(self):
-        """Each task's answer, and the verdict of the weakest term."""
-        answers, verdicts = [], []
-        for task in range(len(self.model.means)):
-            judged = {
-                answer: [self.judge_term(rows) for rows in self.terms(task, answer)]
-                for answer in self.correct_answers(task)
-            }
-            answers.append(max(judged, key=lambda answer: min(judged[answer])))
-            verdicts += judged[answers[-1]]
-        return answers, min(verdicts)
