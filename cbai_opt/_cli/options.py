@@ -35,9 +35,7 @@ def option(group: str, about: str, *spellings: str, **details: Any) -> Any:
 
 
 Delta = Annotated[float, option(STOPPING, "The chance of a wrong answer that is allowed.")]
-Threshold = Annotated[
-    str, option(STOPPING, "proven, proven-1 (for a log begun under it), or heuristic (unproven).", metavar="NAME")
-]
+Threshold = Annotated[str, option(STOPPING, "proven, or heuristic (unproven).", metavar="NAME")]
 Expect = Annotated[
     float | None, option(STOPPING, "The gap that the test was planned for, before any data.", metavar="GAP")
 ]
@@ -118,8 +116,10 @@ def read_instance(sources: Sequence[str], options: dict[str, Any]) -> "Instance"
 
 def show(as_json: bool, content: Callable[[], dict[str, Any]], blocks: Iterable["str | Table"]) -> None:
     """Print a result: its content as JSON, or else its blocks as text that fits a terminal."""
+    from .._compiled import without_compiling
     from .._display import as_text, plain
 
-    text = json.dumps(plain(content()), allow_nan=False) if as_json else as_text(blocks, _WIDTH)
+    with without_compiling():
+        text = json.dumps(plain(content()), allow_nan=False) if as_json else as_text(blocks, _WIDTH)
     encoding = sys.stdout.encoding or "utf-8"
     print(text.encode(encoding, "backslashreplace").decode(encoding))
