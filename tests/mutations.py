@@ -19,6 +19,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 TESTS = [*sorted(ROOT.glob("tests/stopping/test_margins*.py")), ROOT / "tests/stopping/test_default_pins.py"]
+PYTEST_ARGUMENTS = [*map(str, TESTS), "-q", "--assert=plain", "-p", "no:cacheprovider"]
 
 
 class Mutation(NamedTuple):
@@ -104,7 +105,9 @@ LEVELS = {
 }
 
 STATISTICS = {
-    "no regret": Mutation(r"(\w+_)?regret|portfolio_regret()", "0.0", SAMPLES | STORED | INCOMPLETE | pinned(MODELS)),
+    "no regret": Mutation(
+        r"(\w+_)?regret|portfolio_regret()", "0.0", SAMPLES | STORED | INCOMPLETE | pinned(WITHOUT_BETS)
+    ),
     "double the weights of one bet": Mutation(
         "Weights()", doubled("single"), BETS | INCOMPLETE | LIMITS | PERIODS | NO_RANGE | pinned(WITH_BETS)
     ),
@@ -239,38 +242,44 @@ class Watcher:
 def watch(title):
     """In a process that imports the mutated package. It fails with the kinds of data for which no test noticed."""
     watcher = Watcher(MUTATIONS[title].noticed_in)
-    pytest.main([*map(str, TESTS), "--tb=no", "-p", "no:cacheprovider"], plugins=[watcher])
+    pytest.main([*PYTEST_ARGUMENTS, "--tb=no"], plugins=[watcher])
     sys.exit("; ".join(watcher.unnoticed) or None)
 
 
-def run_python(arguments, folder):
-    """With the package that is in this folder, interpreted."""
-    settings = {"CBAI_OPT_COMPILE": "never", "PYTHONPATH": str(folder)}
-    return subprocess.run([sys.executable, *arguments], env=os.environ | settings, capture_output=True, text=True)
+def run_python(arguments, scratch):
+    """With the copy of the package, interpreted. The bytecode of all else is kept from run to run."""
+    settings = {"CBAI_OPT_COMPILE": "never", "PYTHONPATH": str(scratch)}
+    settings |= {"PYTHONPYCACHEPREFIX": str(scratch / "bytecode"), "PYTHONDONTWRITEBYTECODE": ""}
+    return subprocess.run(
+        [sys.executable, *arguments], cwd=scratch, env=os.environ | settings, capture_output=True, text=True
+    )
 
 
-def fault_of(title):
+def copy_package(scratch):
+    """The files keep their times, by which Python knows whose bytecode still holds."""
+    ignored = shutil.ignore_patterns("__pycache__")
+    return shutil.copytree(ROOT / "cbai_opt", scratch / "cbai_opt", ignore=ignored, dirs_exist_ok=True)
+
+
+def fault_of(title, scratch):
     """Why a mutation does not count as caught, or else nothing."""
-    with tempfile.TemporaryDirectory() as name:
-        package = shutil.copytree(
-            ROOT / "cbai_opt", Path(name, "cbai_opt"), ignore=shutil.ignore_patterns("__pycache__")
-        )
-        if not mutate(package, MUTATIONS[title]):
-            return "IT HAS NO PLACE TO APPLY"
-        run = run_python([__file__, "--watch", title], name)
-        return f"NOT NOTICED IN: {run.stderr.strip()}" if run.returncode else ""
+    if not mutate(copy_package(scratch), MUTATIONS[title]):
+        return "IT HAS NO PLACE TO APPLY"
+    run = run_python([Path(__file__).resolve(), "--watch", title], scratch)
+    return f"NOT NOTICED IN: {run.stderr.strip()}" if run.returncode else ""
 
 
-def main(words):
+def main(words, scratch):
     titles = [title for title in MUTATIONS if words in title]
     if not titles:
         sys.exit(f"No mutation's title has {words!r}.")
-    unmutated = run_python(["-m", "pytest", "-q", *TESTS], ROOT)
+    copy_package(scratch)
+    unmutated = run_python(["-m", "pytest", *PYTEST_ARGUMENTS], scratch)
     if unmutated.returncode:
         sys.exit(f"The tests fail without any mutation:\n{unmutated.stdout}{unmutated.stderr}")
     faults = 0
     for title in titles:
-        fault = fault_of(title)
+        fault = fault_of(title, scratch)
         print(f"{title:40}{fault or 'caught'} (kinds of data: {len(MUTATIONS[title].noticed_in)})", flush=True)
         faults += bool(fault)
     sys.exit(f"{faults} of {len(titles)} mutations were not caught." if faults else None)
@@ -279,4 +288,5 @@ def main(words):
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--watch"]:
         watch(sys.argv[2])
-    main(" ".join(sys.argv[1:]))
+    with tempfile.TemporaryDirectory() as folder:
+        main(" ".join(sys.argv[1:]), Path(folder))

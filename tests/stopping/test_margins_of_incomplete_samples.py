@@ -21,7 +21,7 @@ MEANS = {
     "unseat": [[0.7, 0.42], [0.3, 0.2], FAR[:2]],
     "cross 1": [[0.5, 0.2], [0.7, 0.54], FAR[:2]],
     "whole": [[0.58, 0.2, 0.2], [0.5, 0.545, 0.545], FAR],
-    "two rivals": [[0.6], [0.535], [0.535], [0.15], [0.15]],
+    "two rivals": [[0.6], [0.53], [0.53], [0.15], [0.15]],
 }
 BY_TEST = pytest.mark.parametrize("test", ["overtake", "unseat", "cross 1", "two rivals"])
 

@@ -1,4 +1,4 @@
-"""The question of the best arm, its levels, and the verdict. Metric 0 is maximised, and the others have upper limits."""
+"""The best arm's terms, their levels, and the verdict. Metric 0 is maximised, and the others have upper limits."""
 
 import itertools
 import math
