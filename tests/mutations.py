@@ -132,6 +132,11 @@ GUARDS = {
     "no wait for an sd from few rows": Mutation(
         "FEWEST_ROWS_FOR_A_SPREAD", "0", by_model(["independent", KNOWN], "an_sd_from_few_rows.*")
     ),
+    "blanks that count towards a wait": Mutation(
+        "_too_many_blanks",
+        "value & False",
+        {"an sd": "do_not_count_towards_an_sd", "a range": "do_not_count_towards_a_range"},
+    ),
     "no two-rival test": Mutation(
         "tests_two_rivals",
         "False",
@@ -140,7 +145,7 @@ GUARDS = {
     "no worst case of a blank in samples": Mutation(
         "hidden", "value & False", {"samples": "worst_case_of_hidden_blanks"}, within="data"
     ),
-    "a whole test on sums": Mutation("are_joint", "True", {"sums": "sums_have_no_whole_test"}),
+    "a whole test on sums": Mutation("_?are_joint", "True", {"sums": "sums_have_no_whole_test"}),
     "a whole test with dropped blanks": Mutation(
         "has_dropped", "False", {"dropped blanks": "takes_the_whole_test_away"}, within="needs_of_term"
     ),

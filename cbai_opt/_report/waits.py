@@ -5,8 +5,8 @@ def no_value(name: str) -> str:
     return f"some arm has no value of {name}"
 
 
-def too_few_rows(name: str, is_bounded: bool, rows: float) -> str:
-    return f"the {'range' if is_bounded else 'sd'} of {name} is taken from the data, so an arm needs {rows:g} rows"
+def too_few_values(name: str, spread: str, values: float) -> str:
+    return f"the {spread} of {name} is taken from the data, so an arm needs {values:g} values of it"
 
 
 def no_test(model: str) -> str:

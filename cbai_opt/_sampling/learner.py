@@ -18,7 +18,7 @@ from .._stopping.levels import proven_levels, unproven_level
 from .._stopping.term_tests import new_term_tests
 from .._terms.interface import Terms
 from . import loop
-from .marks import tested
+from .checkpoints import tested
 from .rescoring import score_tasks
 from .review import REVIEW_GROWTH, reviewed
 from .rules.common import NEEDS_PYTHON

@@ -9,7 +9,7 @@ from .._compiled import compiled, entry_point, interpreted_as, record
 from .._models.interface import Kernel, estimate, prepare
 from .._models.learning import place_of_cell, take_in
 from .._terms.interface import NO_ARM
-from .marks import confirm
+from .checkpoints import confirm
 from .rescoring import needs_review, rescore
 from .rules.common import NEEDS_PYTHON, choose
 from .scores import threshold

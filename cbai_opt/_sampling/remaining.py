@@ -49,7 +49,7 @@ def samples_to_stop(
     learner = Learner(problem, Strategy("auto", test, stride=max(stride, least_stride)), sketched)
     learner.pretend(counts)
     learner.advance(learner.samples)
-    return float(learner.samples) if learner.state.values.min() > 0 and learner.advance(_NEVER) else math.inf
+    return float(learner.samples) if learner.state.glr.min() > 0 and learner.advance(_NEVER) else math.inf
 
 
 def samples_remaining(problem: Problem, data: Data, ruling: Ruling, test: StoppingTest) -> float:

@@ -11,7 +11,7 @@ from .._models.interface import Kernel, prepare
 from .._terms.interface import NO_ARM, Terms, holds, load_term, slot_at, touching
 from .._terms.rows import RowTerms
 from .._terms.star import StarTerms, best_arm, is_correct, meets_limits
-from .marks import forget_marks, score_by_mark
+from .checkpoints import forget_checkpoints, score_by_checkpoint
 from .scores import score_term
 from .state import Settings, State, rank
 
@@ -75,7 +75,7 @@ def _is_wrong_or_due(terms: RowTerms, kernel: Kernel, state: State, settings: Se
     if state.least_scores[task] > 0:
         return False
     for slot in range(terms.sizes[task]):
-        if state.values[task, slot] == 0:
+        if state.glr[task, slot] == 0:
             load_term(terms, kernel.layout, kernel.means, task, slot, state.term)
             if holds(state.term):
                 return True
@@ -92,16 +92,16 @@ def rescore(kernel: Kernel, state: State, settings: Settings, task: int, sampled
     terms = state.terms
     has_changed = follow_answer(terms, kernel, state, settings, task)
     if has_changed:
-        forget_marks(state, task)
+        forget_checkpoints(state, task)
     first, last = 0, terms.slots
     if settings.pairwise and sampled != NO_ARM and not has_changed:
         first, last = touching(terms, kernel.layout, task, sampled)
     for position in range(first, last):
         slot = slot_at(terms, position)
         value, score, awaited = score_term(kernel, state, settings, task, slot)
-        state.values[task, slot] = value
+        state.glr[task, slot] = value
         if settings.tests.has_bets:
-            score_by_mark(kernel, state, settings, task, slot, score)
+            score_by_checkpoint(kernel, state, settings, task, slot, score)
         else:
             state.scores[task, slot], state.awaited[task, slot] = score, awaited
     rank(state, task)

@@ -8,7 +8,7 @@ from .._models.guess import rough_counts
 from .._models.interface import Kernel
 from .._questions.inquiry import Answers, Inquiry
 from .._terms.interface import Terms
-from .marks import tested
+from .checkpoints import tested
 from .rescoring import score_tasks
 from .scores import threshold
 from .state import Settings, State, with_terms

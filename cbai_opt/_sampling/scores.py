@@ -76,7 +76,7 @@ def tested_score(
 
 @compiled
 def score_term(kernel: Kernel, state: State, settings: Settings, task: int, slot: int) -> tuple[float, float, int]:
-    """A term's statistic, its score and its awaited cell. Where there are bets, it is not tested here: see `marks`."""
+    """A term's statistic, its score and its awaited cell. Any bets are left to `checkpoints`."""
     if not has_term(state.terms, kernel.layout, task, slot):
         return np.inf, np.inf, NO_CELL
     value = closest(state.terms, kernel, state.counts, task, slot, state.work, False)[0]
@@ -118,7 +118,7 @@ def _in_a_star(star: StarTerms, kernel: Kernel, state: State, settings: Settings
     standing = 0  # The rivals that are not set aside are listed in `state.rivals`.
     trial = Trial(WHOLE, set_aside_level(settings.tests.levels), True, 0.0)
     for arm in range(star.arms):
-        if state.values[task, arm] < np.inf:
+        if state.glr[task, arm] < np.inf:
             load_term(star, kernel.layout, kernel.means, task, arm, state.term)
             if not margin_of(kernel, state, settings.tests, task, arm, trial)[0] > 0:
                 state.rivals[standing] = arm

@@ -74,11 +74,11 @@ class State(NamedTuple):
     term: Polyhedron
     work: Work
     # By task and slot. A score is the evidence, or under `proven` its ratio to the evidence needed.
-    values: Floats
+    glr: Floats
     scores: Floats
     term_credit: Floats
     awaited: Integers  # The cell whose wait is all that holds the term up, or NO_CELL.
-    marks: Floats  # Where there are bets: the evidence at which the term is next tested,
+    checkpoints: Floats  # Where there are bets: the evidence at which the term is next tested,
     has_passed: Flags  # and how its last test went.
 
 
@@ -91,10 +91,10 @@ def _new_clock() -> Clock:
 
 
 def _by_term(kernel: Kernel, terms: Terms) -> tuple[Any, ...]:
-    values, scores, term_credit, marks = np.zeros((4, len(kernel.means), terms.slots))
-    awaited, has_passed = np.full(values.shape, NO_CELL), np.zeros(values.shape, np.bool_)
+    glr, scores, term_credit, checkpoints = np.zeros((4, len(kernel.means), terms.slots))
+    awaited, has_passed = np.full(glr.shape, NO_CELL), np.zeros(glr.shape, np.bool_)
     work = (new_polyhedron(terms), new_work(terms, kernel))
-    return terms, *work, values, scores, term_credit, awaited, marks, has_passed
+    return terms, *work, glr, scores, term_credit, awaited, checkpoints, has_passed
 
 
 def new_state(kernel: Kernel, terms: Terms, costs: Floats, is_open: Flags) -> State:

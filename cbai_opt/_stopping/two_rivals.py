@@ -8,7 +8,7 @@ from .._compiled import compiled
 from .._layout import spot_of
 from .._models.interface import Kernel
 from .._terms.star import StarTerms, gap
-from .bets.rows import take_seat, weights_for
+from .bets.rows import load_arm, weights_for
 from .bets.wealth import FIRST, SECOND, THIRD, against_two_rivals
 from .levels import Levels
 from .term_tests import TermTests, Workspace
@@ -38,12 +38,12 @@ def weakest_pair(
     if standing < 2:
         return weakest
 
-    take_seat(bets, kernel, space.counts, FIRST, spot_of(layout, task, leader, 0), -1.0)
+    load_arm(bets, kernel, space.counts, FIRST, spot_of(layout, task, leader, 0), -1.0)
     for position in range(1, standing):
         second = space.rivals[position]
-        take_seat(bets, kernel, space.counts, SECOND, spot_of(layout, task, second, 0), 1.0)
+        load_arm(bets, kernel, space.counts, SECOND, spot_of(layout, task, second, 0), 1.0)
         for third in space.rivals[:position]:
-            take_seat(bets, kernel, space.counts, THIRD, spot_of(layout, task, third, 0), 1.0)
+            load_arm(bets, kernel, space.counts, THIRD, spot_of(layout, task, third, 0), 1.0)
             second_gap, third_gap = gap(star, kernel.means, task, second, 0), gap(star, kernel.means, task, third, 0)
             wealth = against_two_rivals(bets.wealth, weights_for(bets, 0), second_gap, third_gap)
             margin = wealth - two_rival_level(tests.levels)

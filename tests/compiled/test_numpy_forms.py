@@ -11,21 +11,21 @@ from cbai_opt._stopping.bets.wealth import (
     against_one_mean,
     against_two_means,
     against_two_rivals,
+    load_bounded,
+    load_gaussian,
     new_wealth,
-    seat_bounded,
-    seat_gaussian,
 )
 from cbai_opt._stopping.bets.weights import bounded_weights
 
 
 @entry_point
 def bet(wealth, weights, marginals, memo, is_bounded, excess, out):
-    for seat in range(3):
+    for position in range(3):
         if is_bounded:
-            seat_bounded(wealth, seat, marginals.totals[seat], 1.0)
-            points.add_arm(wealth, seat, marginals, memo, seat, seat > 0)
+            load_bounded(wealth, position, marginals.totals[position], 1.0)
+            points.add_arm(wealth, position, marginals, memo, position, position > 0)
         else:
-            seat_gaussian(wealth, seat, marginals.totals[seat], 0.3)
+            load_gaussian(wealth, position, marginals.totals[position], 0.3)
     out[0] = against_one_mean(wealth, weights, excess)
     out[1] = against_two_means(wealth, weights, excess)
     out[2] = against_two_rivals(wealth, weights, excess, 1.5 * excess)
@@ -78,7 +78,7 @@ def test_the_memo_holds_both_sides_of_every_mean():
 
     def growths():
         for spot, from_top in np.ndindex(200, 2):
-            seat_bounded(wealth, FIRST, marginals.totals[spot], 1.0)
+            load_bounded(wealth, FIRST, marginals.totals[spot], 1.0)
             points.add_arm(wealth, FIRST, marginals, memo, spot, from_top)
             yield wealth.growth[FIRST].tolist()
 

@@ -117,7 +117,7 @@ def test_the_two_oracles_agree_along_a_run(model):
         def efficiency(counts):
             return glr_at(kernel, counts, state.terms).min() / counts.sum()
 
-        if state.values.min() > 0:
+        if state.glr.min() > 0:
             direct = Learner(instance._problem, learner.strategy, kernel)
             direct.pretend(state.counts)
             direct.settings = direct.settings._replace(cells=10**6)  # No forced step, so the oracle is asked.

@@ -20,11 +20,11 @@ PRECISION = 1.001e-3
 def seated(*arms):
     """Each arm is its values on 0 to 1, and how often each was seen."""
     wealth = bets.new_wealth()
-    for seat, (values, repeats) in enumerate(arms):
-        bets.seat_bounded(wealth, seat, float(sum(repeats)), 1.0)
+    for position, (values, repeats) in enumerate(arms):
+        bets.load_bounded(wealth, position, float(sum(repeats)), 1.0)
         for value, repeat in zip(values, repeats, strict=True):
             if repeat:
-                bets.add_point(wealth, seat, value, repeat / sum(repeats))
+                bets.add_point(wealth, position, value, repeat / sum(repeats))
     return wealth
 
 

@@ -129,3 +129,38 @@ def test_the_rounding_of_means_alone_holds_up_a_stop(test):
     status = decided(sums_of(MEANS[test], as_means=True), means_of="n", delta=delta)
     verdict = assert_agrees(status, rule_of(rounded, delta))
     assert (verdict.test, status.stop) == (test, False)
+
+
+def with_few_costs(recorded, rows):
+    """Arm a is far ahead, and far within any limit above 1, but has only so many values of its cost."""
+    rng = np.random.default_rng(0)
+    reward, cost = rng.normal(np.repeat([3.0, 0.0], rows), 0.3), rng.normal(0, 0.3, 2 * rows)
+    cost[recorded:rows] = np.nan
+    return {"arm": np.repeat(["a", "b"], rows), "reward": reward, "cost": cost}
+
+
+@pytest.mark.parametrize("missing", [None, {"cost": "drop"}])
+@pytest.mark.parametrize("model", ["independent", "gaussian-known-covariance"])
+def test_blanks_do_not_count_towards_an_sd(model, missing):
+    options = {"arm": "arm", "maximize": "reward", "subject_to": "cost <= 9", "model": model, "missing": missing}
+    waiting, enough = (cb.decide(with_few_costs(recorded, 50), **options) for recorded in (9, 10))
+    assert (waiting.stop, enough.stop) == (False, True)
+    assert "the sd of cost is taken from the data, so an arm needs 10 values" in waiting.reason
+
+
+@pytest.mark.parametrize(("recorded", "stops"), [(0, False), (9, False), (10, True)])
+def test_blanks_do_not_take_a_range_from_few_values(recorded, stops):
+    reward, cost = cb.JointGaussian(None, np.eye(2), True, ["reward", "cost"])
+    experiment = cb.Experiment(cb.Instance(cb.Maximize(reward), [cost <= 5], arms=["a", "b"]))
+    experiment.tell(with_few_costs(recorded, 100), missing={"cost": "drop"})
+    assert experiment.status().stop == stops
+
+
+@pytest.mark.parametrize(("recorded", "stops"), [(0, False), (299, False), (300, True)])
+def test_blanks_do_not_count_towards_a_range_from_the_data(recorded, stops):
+    values = np.random.default_rng(0).normal(np.repeat([0.0, 2.0, 0.0], 400))
+    values[800 + recorded :] = np.nan
+    table = {"arm": np.repeat(["a", "b", "c"], 400), "reward": values}
+    status = cb.decide(table, arm="arm", maximize="reward", tolerances={"reward": 4})
+    assert status.stop == stops
+    assert ("counts only from 300 rows" in status.reason) != stops

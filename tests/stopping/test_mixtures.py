@@ -114,7 +114,7 @@ def test_the_linear_margin_against_its_matrix_formula():
     for arm in set(range(6)) - {best}:
         x = features[best] - features[arm]
         expected = (x @ theta) ** 2 / (2 * x @ variance @ x) - regret - math.log(5 / 0.05)
-        value, score = learner.state.values[0, arm], learner.state.scores[0, arm]
+        value, score = learner.state.glr[0, arm], learner.state.scores[0, arm]
         assert value - value / score == pytest.approx(expected, rel=1e-9)
 
 
@@ -126,4 +126,4 @@ def test_the_proven_threshold_is_above_log_one_over_delta(model):
     )
     learner.pretend(instance._problem.design.open_cells * 400.0)
     learner.advance(0)
-    assert math.log(100) < learner.state.values.min() / learner.least_score < math.inf
+    assert math.log(100) < learner.state.glr.min() / learner.least_score < math.inf

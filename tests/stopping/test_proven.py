@@ -61,9 +61,9 @@ def test_a_relative_limit_is_bet_on_with_its_coefficients():
 def test_rates_get_the_same_bets_under_either_model(goal):
     rows = {"y": [[1, 0, 0, 0, 0], [1, 1, 0, 0, 0]]}
     wealth = bets.new_wealth()
-    for seat, share in enumerate((0.4, 0.8) if goal is cb.Maximize else (0.8, 0.4)):
-        bets.seat_bounded(wealth, seat, 100.0, 1.0)
-        bets.add_point(wealth, seat, 1.0, share)
+    for position, share in enumerate((0.4, 0.8) if goal is cb.Maximize else (0.8, 0.4)):
+        bets.load_bounded(wealth, position, 100.0, 1.0)
+        bets.add_point(wealth, position, 1.0, share)
     expected = bets.against_two_means(wealth, bounded_weights(), 0.2) + math.log(0.05 * BETS_SHARE)
     for metric in (cb.Bernoulli(name="y"), cb.Nonparametric(ranges=[(0, 1)], names=["y"])[0]):
         status = told(cb.Instance(goal(metric), arms=["a", "b"]), 20, rows).status()

@@ -74,9 +74,9 @@ class Boundary:
         """The kernels are called as plain Python, so nothing is compiled."""
         lead = means[0] - means[1]
         with np.errstate(all="ignore"):
-            self._outcome.seat(self._wealth, FIRST, counts[0], means[0])
-            for seat in (SECOND, THIRD)[: self._rivals]:
-                self._outcome.seat(self._wealth, seat, counts[1] / self._rivals, means[1])
+            self._outcome.load(self._wealth, FIRST, counts[0], means[0])
+            for position in (SECOND, THIRD)[: self._rivals]:
+                self._outcome.load(self._wealth, position, counts[1] / self._rivals, means[1])
             if self._rivals == 1:
                 return against_two_means(self._wealth, self._weights, lead)
             return against_two_rivals(self._wealth, self._weights, lead, lead)

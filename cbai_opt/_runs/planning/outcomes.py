@@ -11,7 +11,7 @@ from ..._instance import Instance
 from ..._metrics import Maximize
 from ..._models.asymptotic import FEWEST_UNITS, LargeSample
 from ..._models.independent.metrics import Bernoulli
-from ..._stopping.bets.wealth import FIRST, Wealth, add_point, seat_bounded, seat_gaussian
+from ..._stopping.bets.wealth import FIRST, Wealth, add_point, load_bounded, load_gaussian
 from ..._stopping.bets.weights import Weights, bounded_weights, large_sample_weights
 from ..._stopping.data.samples.samples import FIRST_SAMPLES
 from ..._stopping.levels import Levels, proven_levels
@@ -40,8 +40,8 @@ class Outcome(Protocol):
     def typical_means(self, lead: float, share: float) -> tuple[float, float]:
         """The estimates of a leader that has this share of the samples, and of a rival that it leads by so much."""
 
-    def seat(self, wealth: Wealth, seat: int, count: float, mean: float) -> None:
-        """Seat the leader, who is FIRST, or a rival."""
+    def load(self, wealth: Wealth, position: int, count: float, mean: float) -> None:
+        """Load the leader, who is FIRST, or a rival."""
 
     def weights(self, expect: float) -> Weights: ...
 
@@ -71,9 +71,9 @@ class RateOutcome:
         rival = min(max(pooled - share * lead, 0.0), 1 - lead)
         return rival + lead, rival
 
-    def seat(self, wealth: Wealth, seat: int, count: float, mean: float) -> None:
-        seat_bounded(wealth, seat, count, 1.0)
-        add_point(wealth, seat, 1.0, mean if seat == FIRST else 1 - mean)
+    def load(self, wealth: Wealth, position: int, count: float, mean: float) -> None:
+        load_bounded(wealth, position, count, 1.0)
+        add_point(wealth, position, 1.0, mean if position == FIRST else 1 - mean)
 
     def weights(self, expect: float) -> Weights:
         return bounded_weights(expect)
@@ -102,8 +102,8 @@ class GaussianOutcome:
     def typical_means(self, lead: float, share: float) -> tuple[float, float]:
         return lead, 0.0
 
-    def seat(self, wealth: Wealth, seat: int, count: float, mean: float) -> None:
-        seat_gaussian(wealth, seat, count, 1.0)
+    def load(self, wealth: Wealth, position: int, count: float, mean: float) -> None:
+        load_gaussian(wealth, position, count, 1.0)
 
     def weights(self, expect: float) -> Weights:
         return large_sample_weights(expect)

@@ -32,7 +32,7 @@ def auto_floor(state: State, settings: Settings) -> float:
     its evidence grows in proportion to the samples, this floor stands still, and H* ln(1 / delta) is still reached.
     """
     task = argmin(state.least_scores)
-    return floor_of(state.clock.total[0] / settings.cells, state.values[task, state.weakest[task]])
+    return floor_of(state.clock.total[0] / settings.cells, state.glr[task, state.weakest[task]])
 
 
 @compiled

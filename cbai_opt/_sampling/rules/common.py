@@ -56,7 +56,7 @@ def forced(kernel: Kernel, state: State, settings: Settings, floor: float) -> in
     if state.counts[cell] < floor or state.least_scores[task] == np.inf or falls_back(state, settings):
         return cell
     slot = state.weakest[task]
-    if state.values[task, slot] > 0:
+    if state.glr[task, slot] > 0:
         return state.awaited[task, slot]
     return _tied_cell(kernel, state, task, slot)
 

@@ -27,7 +27,7 @@ def _choose(rule: EmpiricalTopTwo, kernel: Kernel, state: State, settings: Setti
         return least_sampled(state)
     if runs_short(rule.draws):
         return NEEDS_PYTHON
-    leader, slot = hub(state.terms, task), argmin(state.values[task])
+    leader, slot = hub(state.terms, task), argmin(state.glr[task])
     doubts_the_leader = slot >= layout.available.shape[1]  # The term is that it breaks a limit.
     if leader != NO_ARM and (doubts_the_leader or uniform(rule.draws) < rule.beta):
         return cell_of(layout, task, leader, 0)

@@ -11,7 +11,7 @@ from ..._compiled import compiled, implement, record
 from ..._layout import cell_of
 from ..._models.interface import Kernel
 from ..._terms.interface import has_term, hub
-from ..marks import is_refuted
+from ..checkpoints import is_refuted
 from ..state import NO_CELL, Settings, State
 from .common import choose
 from .racing import racing

@@ -32,7 +32,7 @@ class FrankWolfe(NamedTuple):
 def new_frank_wolfe(state: State) -> FrankWolfe:
     if not state.target.any():  # It starts from the equal split.
         state.target[:] = state.is_open / state.is_open.sum()
-    values, rows = np.zeros(state.values.shape), min(_MOST_TERMS, state.values.size)
+    values, rows = np.zeros(state.glr.shape), min(_MOST_TERMS, state.glr.size)
     return FrankWolfe(
         values, values.ravel(), np.zeros((rows + 1, state.counts.size + rows + 1)), np.zeros(rows, np.int64)
     )

@@ -40,7 +40,7 @@ def _weakest_term(kernel: Kernel, state: State, weights: Floats) -> tuple[int, i
     weakest = (0, 0, np.inf)
     for task in range(state.least_scores.size):
         prepare(kernel, weights, task)
-        for slot in range(state.values.shape[1]):
+        for slot in range(state.glr.shape[1]):
             if has_term(state.terms, kernel.layout, task, slot):
                 evidence = closest(state.terms, kernel, weights, task, slot, state.work, False)[0]
                 if evidence < weakest[2]:

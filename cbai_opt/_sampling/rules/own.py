@@ -85,7 +85,7 @@ class RuleState:
         self.instance = Instance._of(learner.problem)
         self.samples, self.counts = learner.samples, learner.counts
         self._oriented_means, self._answers = learner.kernel.means.copy(), learner.answers.copy()
-        self._glr = learner.state.values.copy()
+        self._glr = learner.state.glr.copy()
 
     @cached_property
     def means(self) -> Floats:

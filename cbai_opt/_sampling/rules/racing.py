@@ -4,7 +4,7 @@ from ..._compiled import compiled
 from ..._layout import cell_at
 from ..._models.interface import Kernel
 from ..._terms.interface import load_term
-from ..marks import is_refuted
+from ..checkpoints import is_refuted
 from ..state import NO_CELL, Settings, State, least_sampled
 
 

@@ -61,8 +61,8 @@ def _approximate(kernel: IndependentKernel, state: State, task: int) -> None:
     layout, leader = kernel.layout, star.leaders[task]
     nearest = np.inf
     state.target[cell_of(layout, task, 0, 0) : cell_of(layout, task + 1, 0, 0)] = 0.0
-    for slot in range(state.values.shape[1]):
-        if state.values[task, slot] < np.inf:
+    for slot in range(state.glr.shape[1]):
+        if state.glr[task, slot] < np.inf:
             arm = mover(star, task, slot)[0]
             metric = deciding_metric(kernel, star, task, slot)[0]
             distance = gap(star, kernel.means, task, slot, metric)
@@ -86,7 +86,7 @@ def _rank(rule: RiskRule, kernel: IndependentKernel, state: State, task: int) ->
     balance = 0.0
     on_objective = False
     rule.ranks[task] = np.inf
-    for slot in range(state.values.shape[1]):
+    for slot in range(state.glr.shape[1]):
         if has_term(star, layout, task, slot):
             metric, divergence = deciding_metric(kernel, star, task, slot)
             cell = cell_of(layout, task, mover(star, task, slot)[0], metric)

@@ -17,10 +17,10 @@ def top_two(kernel: Kernel, state: State, settings: Settings, beta: float) -> in
     """The leader for a share `beta` of the time, else the challenger with the least evidence plus log count."""
     layout, task = kernel.layout, argmin(state.least_scores)
     leader, challenger, least = hub(state.terms, task), 0, np.inf
-    for slot in range(state.values.shape[1]):
+    for slot in range(state.glr.shape[1]):
         arm = slot if slot < layout.available.shape[1] else leader
-        if state.values[task, slot] < np.inf:
-            index = state.values[task, slot] + math.log(state.counts[cell_of(layout, task, arm, 0)])
+        if state.glr[task, slot] < np.inf:
+            index = state.glr[task, slot] + math.log(state.counts[cell_of(layout, task, arm, 0)])
             if index < least:
                 challenger, least = arm, index
     if leader == NO_ARM or challenger == leader:

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from ..._checks import Floats
 from ..._compiled import entry_point
-from .wealth import FIRST, SECOND, Wealth, against_one_mean, against_two_means, new_wealth, seat_gaussian
+from .wealth import FIRST, SECOND, Wealth, against_one_mean, against_two_means, load_gaussian, new_wealth
 from .weights import Weights, gaussian_weights
 
 
@@ -14,11 +14,11 @@ def _fill(wealth: Wealth, weights: Weights, rows: Floats, results: Floats) -> No
     """Each of `rows` is an excess, and then a count and an sd for each of one or two arms."""
     for index in range(results.size):
         row = rows[index]
-        seat_gaussian(wealth, FIRST, row[1], row[2])
+        load_gaussian(wealth, FIRST, row[1], row[2])
         if row.size == 3:
             results[index] = against_one_mean(wealth, weights, row[0])
         else:
-            seat_gaussian(wealth, SECOND, row[3], row[4])
+            load_gaussian(wealth, SECOND, row[3], row[4])
             results[index] = against_two_means(wealth, weights, row[0])
 
 

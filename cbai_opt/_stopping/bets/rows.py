@@ -20,9 +20,9 @@ from .wealth import (
     add_point,
     against_one_mean,
     against_two_means,
+    load_bounded,
+    load_gaussian,
     new_wealth,
-    seat_bounded,
-    seat_gaussian,
 )
 from .weights import Weights, bounded_weights, gaussian_weights, large_sample_weights
 
@@ -86,22 +86,22 @@ def weights_for(bets: Bets, metric: int) -> Weights:
 
 
 @compiled
-def take_seat(bets: Bets, kernel: Kernel, counts: Floats, seat: int, spot: int, coefficient: float) -> None:
-    """Seat the arm of a mean that has this coefficient in the row."""
+def load_arm(bets: Bets, kernel: Kernel, counts: Floats, position: int, spot: int, coefficient: float) -> None:
+    """Load the arm of a mean that has this coefficient in the row."""
     layout, marginals, wealth = kernel.layout, bets.marginals, bets.wealth
     task, arm, metric = place_of(layout, spot)
     count = float(counts[cell_at(layout, spot)])
     if marginals.kinds[metric] == NORMAL:
-        seat_gaussian(wealth, seat, count, abs(coefficient) * marginals.sds[task, arm, metric])
+        load_gaussian(wealth, position, count, abs(coefficient) * marginals.sds[task, arm, metric])
         return
 
     width = marginals.top[metric] - marginals.bottom[metric]
-    seat_bounded(wealth, seat, count, abs(coefficient) * width)
+    load_bounded(wealth, position, count, abs(coefficient) * width)
     null_end = marginals.top[metric] if coefficient > 0 else marginals.bottom[metric]  # To the row: there y is 0.
     if marginals.kinds[metric] == COIN:
-        add_point(wealth, seat, 1.0, abs(kernel.means[task, arm, metric] - null_end))
+        add_point(wealth, position, 1.0, abs(kernel.means[task, arm, metric] - null_end))
     elif width > 0:
-        add_arm(wealth, seat, marginals, bets.memo, spot, coefficient > 0)
+        add_arm(wealth, position, marginals, bets.memo, spot, coefficient > 0)
 
 
 @compiled
@@ -131,10 +131,10 @@ def log_wealth_of_means(
     if not gap > 0:
         return -np.inf
     weights = weights_for(bets, place_of(kernel.layout, first[0])[2])
-    take_seat(bets, kernel, counts, FIRST, first[0], first[1])
+    load_arm(bets, kernel, counts, FIRST, first[0], first[1])
     if second[0] == NO_SPOT:
         return against_one_mean(bets.wealth, weights, gap)
-    take_seat(bets, kernel, counts, SECOND, second[0], second[1])
+    load_arm(bets, kernel, counts, SECOND, second[0], second[1])
     return against_two_means(bets.wealth, weights, gap)
 
 

@@ -1,13 +1,13 @@
-"""The wealth of one-sided bets against a row, and its least value over all the levels that the row allows.
+"""The wealth of one-sided bets against a row, and its least value over all the trial means that the row allows.
 
-Each arm of the row takes a *seat*, turned and scaled so that large values y speak against the row. A bet l
-that the arm's mean exceeds a level t has, after N samples, the log wealth
+Each arm of the row is loaded into a *position*, turned and scaled so that large values y speak against the row. A bet l
+that the arm's mean exceeds a *trial mean* t has, after N samples, the log wealth
 
     Gaussian, in sds      N (l (mean of y - t) - l^2 / 2)
     bounded, on 0 to 1    N (mean of ln(1 + l y) - ln(1 + l t))
 
 Both fall with t and are convex in it, and so is the logarithm of any weighted sum of their products. Tangents
-therefore bound that logarithm from below at all levels at once.
+therefore bound that logarithm from below at all trial means at once.
 
 A row's *excess* is by how much the estimates break it. The row holds if the arms give up that much between
 them, and the *fall* is the part that the first arm gives up. Both are in the row's own units.
@@ -34,14 +34,14 @@ class Wealth(NamedTuple):
     """The arms under test, and work arrays."""
 
     bets: Floats
-    # By seat:
+    # By position:
     bounded: Flags
     counts: Floats
     means: Floats  # Of y. A Gaussian arm is centred, so that its mean is 0.
     units: Floats  # What one unit of y is worth in the row.
-    # By seat and bet:
-    growth: Floats  # The log wealth of one sample at the level 0.
-    values: Floats  # The wealth at the level last asked for, over the greatest.
+    # By position and bet:
+    growth: Floats  # The log wealth of one sample at the trial mean 0.
+    values: Floats  # The wealth at the trial mean last asked for, over the greatest.
     slopes: Floats  # How `values` grows with what the arm gives up.
     # Work:
     mixed: Floats
@@ -56,76 +56,76 @@ def new_wealth() -> Wealth:
 
 
 @compiled
-def seat_gaussian(wealth: Wealth, seat: int, count: float, sd: float) -> None:
-    """Seat an arm whose samples, times their coefficient in the row, have this sd."""
-    wealth.bounded[seat] = False
-    wealth.counts[seat] = count
-    wealth.means[seat] = 0.0
-    wealth.units[seat] = sd
+def load_gaussian(wealth: Wealth, position: int, count: float, sd: float) -> None:
+    """Load an arm whose samples, times their coefficient in the row, have this sd."""
+    wealth.bounded[position] = False
+    wealth.counts[position] = count
+    wealth.means[position] = 0.0
+    wealth.units[position] = sd
     for bet in range(wealth.bets.size):
-        wealth.growth[seat, bet] = -0.5 * wealth.bets[bet] * wealth.bets[bet]
+        wealth.growth[position, bet] = -0.5 * wealth.bets[bet] * wealth.bets[bet]
 
 
 @compiled
-def seat_bounded(wealth: Wealth, seat: int, count: float, width: float) -> None:
-    """Seat an arm whose range, times its coefficient in the row, has this width. `add_point` gives its samples."""
-    wealth.bounded[seat] = True
-    wealth.counts[seat] = count
-    wealth.means[seat] = 0.0
-    wealth.units[seat] = width
-    wealth.growth[seat, :] = 0.0
+def load_bounded(wealth: Wealth, position: int, count: float, width: float) -> None:
+    """Load an arm whose range, times its coefficient in the row, has this width. `add_point` gives its samples."""
+    wealth.bounded[position] = True
+    wealth.counts[position] = count
+    wealth.means[position] = 0.0
+    wealth.units[position] = width
+    wealth.growth[position, :] = 0.0
 
 
 @compiled
-def add_point(wealth: Wealth, seat: int, value: float, share: float) -> None:
+def add_point(wealth: Wealth, position: int, value: float, share: float) -> None:
     """This share of a bounded arm's samples has this value of y."""
     if value == 0:
         return
-    wealth.means[seat] += share * value
-    add_scaled_log1p(wealth.growth[seat], share, value, wealth.bets)
+    wealth.means[position] += share * value
+    add_scaled_log1p(wealth.growth[position], share, value, wealth.bets)
 
 
-def _evaluate_by_numpy(wealth: Wealth, seat: int, given_up: float) -> float:
-    count, unit = wealth.counts[seat], wealth.units[seat]
-    level = wealth.means[seat] - given_up / unit
-    if wealth.bounded[seat]:
-        stakes = wealth.bets * max(level, 0.0)
+def _evaluate_by_numpy(wealth: Wealth, position: int, given_up: float) -> float:
+    count, unit = wealth.counts[position], wealth.units[position]
+    trial = wealth.means[position] - given_up / unit
+    if wealth.bounded[position]:
+        stakes = wealth.bets * max(trial, 0.0)
         prices, rates = each(math.log1p, stakes), wealth.bets / (1 + stakes)
     else:
-        prices, rates = wealth.bets * level, wealth.bets
-    logs = count * (wealth.growth[seat] - prices)
+        prices, rates = wealth.bets * trial, wealth.bets
+    logs = count * (wealth.growth[position] - prices)
     greatest = np.fmax.reduce(logs, initial=-np.inf)
-    wealth.values[seat] = each(math.exp, logs - greatest)
-    wealth.slopes[seat] = count * rates / unit * wealth.values[seat]
+    wealth.values[position] = each(math.exp, logs - greatest)
+    wealth.slopes[position] = count * rates / unit * wealth.values[position]
     return greatest
 
 
 @interpreted_as(_evaluate_by_numpy)
-def _evaluate(wealth: Wealth, seat: int, given_up: float) -> float:
-    """Fill in a seat's `values` and `slopes`, and return the log wealth by which they were divided."""
-    count, unit = wealth.counts[seat], wealth.units[seat]
-    level = wealth.means[seat] - given_up / unit
+def _evaluate(wealth: Wealth, position: int, given_up: float) -> float:
+    """Fill in a position's `values` and `slopes`, and return the log wealth by which they were divided."""
+    count, unit = wealth.counts[position], wealth.units[position]
+    trial = wealth.means[position] - given_up / unit
     greatest = -np.inf
     for bet in range(wealth.bets.size):
         size = wealth.bets[bet]
-        if wealth.bounded[seat]:
-            stake = size * max(level, 0.0)
+        if wealth.bounded[position]:
+            stake = size * max(trial, 0.0)
             price, rate = math.log1p(stake), size / (1 + stake)
         else:
-            price, rate = size * level, size
-        wealth.values[seat, bet] = count * (wealth.growth[seat, bet] - price)
-        wealth.slopes[seat, bet] = count * rate / unit
-        greatest = max(greatest, wealth.values[seat, bet])
+            price, rate = size * trial, size
+        wealth.values[position, bet] = count * (wealth.growth[position, bet] - price)
+        wealth.slopes[position, bet] = count * rate / unit
+        greatest = max(greatest, wealth.values[position, bet])
     for bet in range(wealth.bets.size):
-        wealth.values[seat, bet] = math.exp(wealth.values[seat, bet] - greatest)
-        wealth.slopes[seat, bet] *= wealth.values[seat, bet]
+        wealth.values[position, bet] = math.exp(wealth.values[position, bet] - greatest)
+        wealth.slopes[position, bet] *= wealth.values[position, bet]
     return greatest
 
 
 @compiled
-def _mix(wealth: Wealth, seat: int, weights: Floats) -> tuple[float, float]:
-    """The weighted sums of a seat's `values` and `slopes`."""
-    return dot(weights, wealth.values[seat]), dot(weights, wealth.slopes[seat])
+def _mix(wealth: Wealth, position: int, weights: Floats) -> tuple[float, float]:
+    """The weighted sums of a position's `values` and `slopes`."""
+    return dot(weights, wealth.values[position]), dot(weights, wealth.slopes[position])
 
 
 def _mix_first_by_numpy(wealth: Wealth, pair: Floats) -> None:
@@ -150,10 +150,10 @@ def _mix_first(wealth: Wealth, pair: Floats) -> None:
 
 
 @compiled
-def _with_first(wealth: Wealth, seat: int) -> tuple[float, float]:
+def _with_first(wealth: Wealth, position: int) -> tuple[float, float]:
     """The wealth of the first arm and this one together, and its slope in the fall."""
-    value, own_slope = _mix(wealth, seat, wealth.mixed)
-    first_slope = _mix(wealth, seat, wealth.mixed_slopes)[0]
+    value, own_slope = _mix(wealth, position, wealth.mixed)
+    first_slope = _mix(wealth, position, wealth.mixed_slopes)[0]
     return value, first_slope - own_slope
 
 
@@ -167,7 +167,7 @@ class _Test(NamedTuple):
 
 @compiled
 def _log_wealth(wealth: Wealth, weights: Weights, band: int, test: _Test, fall: float) -> tuple[float, float]:
-    """The log wealth at one level, and its slope in the fall."""
+    """The log wealth at one trial mean, and its slope in the fall."""
     scale = _evaluate(wealth, FIRST, fall) + _evaluate(wealth, SECOND, test.excess - fall)
     _mix_first(wealth, weights.pair[band])
     value, slope = _with_first(wealth, SECOND)
@@ -223,23 +223,25 @@ def _least_in_band(wealth: Wealth, weights: Weights, band: int, test: _Test, low
 
 
 @compiled
-def _room(wealth: Wealth, seat: int) -> tuple[float, float]:
+def _room(wealth: Wealth, position: int) -> tuple[float, float]:
     """The least and the most that an arm can give up, with its mean still in its range."""
-    if not wealth.bounded[seat]:
+    if not wealth.bounded[position]:
         return -np.inf, np.inf
-    return (wealth.means[seat] - 1) * wealth.units[seat], wealth.means[seat] * wealth.units[seat]
+    return (wealth.means[position] - 1) * wealth.units[position], wealth.means[position] * wealth.units[position]
 
 
 @compiled
-def _is_testable(wealth: Wealth, seat: int, excess: float) -> bool:
+def _is_testable(wealth: Wealth, position: int, excess: float) -> bool:
     """A breakdown in the numbers is no evidence, and nor is an arm without a scale."""
-    is_finite = math.isfinite(excess) and math.isfinite(wealth.means[seat]) and math.isfinite(wealth.counts[seat])
-    return is_finite and 0 < wealth.units[seat] < np.inf
+    is_finite = (
+        math.isfinite(excess) and math.isfinite(wealth.means[position]) and math.isfinite(wealth.counts[position])
+    )
+    return is_finite and 0 < wealth.units[position] < np.inf
 
 
 @compiled
 def _least(wealth: Wealth, weights: Weights, test: _Test) -> float:
-    """A lower bound on the log wealth at all levels."""
+    """A lower bound on the log wealth at all trial means."""
     if not (_is_testable(wealth, FIRST, test.excess) and _is_testable(wealth, SECOND, test.excess)):
         return -np.inf
     low, high = _room(wealth, FIRST)
@@ -267,7 +269,7 @@ def _least(wealth: Wealth, weights: Weights, test: _Test) -> float:
 
 @compiled
 def against_one_mean(wealth: Wealth, weights: Weights, excess: float) -> float:
-    """The log wealth against a row on the first seat's mean alone."""
+    """The log wealth against a row on the first position's mean alone."""
     if not _is_testable(wealth, FIRST, excess):
         return -np.inf
     scale = _evaluate(wealth, FIRST, excess)
@@ -277,7 +279,7 @@ def against_one_mean(wealth: Wealth, weights: Weights, excess: float) -> float:
 
 @compiled
 def against_two_means(wealth: Wealth, weights: Weights, excess: float) -> float:
-    """The least log wealth against a row on the means of the first two seats, which are different arms."""
+    """The least log wealth against a row on the means of the first two positions, which are different arms."""
     return _least(wealth, weights, _Test(excess, 0.0, False))
 
 

@@ -30,8 +30,8 @@ _BOLD_SINGLE_SHARE, _BOLD_PAIR_SHARE = 0.25, 0.08
 class Weights(NamedTuple):
     """The weights of the bets on one metric.
 
-    Those of a pair may depend on the level at which its first arm is tested. `pair[band]` applies while that
-    level lies between `edges[band]` and `edges[band + 1]`.
+    Those of a pair may depend on the trial mean of its first arm. `pair[band]` applies while that
+    lies between `edges[band]` and `edges[band + 1]`.
     """
 
     single: Floats  # [bet]
@@ -96,11 +96,11 @@ def large_sample_weights(expected: float | None = None) -> Weights:
 def bounded_weights(gap: float | None = None, doubt: float = 0.0) -> Weights:
     """For a metric on 0 to 1, perhaps aimed at an expected `gap` between two arms.
 
-    The effect depends on the variance, which must not come from the data. At a level c it is c (1 - c) for a
-    rate, and so each band of levels has its own aim. Any other metric's variance is less, by an unknown factor:
+    The effect depends on the variance, which must not come from the data. At a mean c it is c (1 - c) for a
+    rate, and so each band of means has its own aim. Any other metric's variance is less, by an unknown factor:
     `doubt` is the share of the weights that is not aimed, in case the metric is no rate.
     """
-    # A bet l stakes l / (1 + l c) at the level c, so larger bets are needed than the effect.
+    # A bet l stakes l / (1 + l c) at the trial mean c, so larger bets are needed than the effect.
     single = single_weights(2 * USUAL_SINGLE_EFFECT)
     single = (1 - _BOLD_SINGLE_SHARE) * single + _BOLD_SINGLE_SHARE * single_weights(_BOLD_EFFECT)
     usual = (1 - _BOLD_PAIR_SHARE) * pair_weights() + _BOLD_PAIR_SHARE * pair_weights(_BOLD_EFFECT)

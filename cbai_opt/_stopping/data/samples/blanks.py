@@ -1,4 +1,4 @@
-"""The one rule for blanks: each test reads them as they most favour its row. docs/proofs.md shows why that is sound.
+"""The one rule for blanks: each test reads them as they most favour its row. docs/proofs-tables.md has the proof.
 
 A *hidden* blank may be any value, and gets an end of the range. A *dropped* one says nothing about its value, so its
 sample is left out of a test on that metric alone. Which end favours a row depends on the row: a control's mean is
@@ -43,10 +43,14 @@ class Blanks:
         incomplete: The samples that have blanks.
         means: Those that were recorded, [task, arm, metric].
         box: The range [end, metric] that holds every value.
+        waiting: Like `means`: those that have too few values to be tested, however many blanks are filled.
+        are_joint: Whether the samples show how an arm's metrics vary together, as a whole test needs.
     """
 
-    def __init__(self, problem: Problem, incomplete: Incomplete, means: Floats, box: Floats) -> None:
-        self._incomplete, self._box = incomplete, box
+    def __init__(
+        self, problem: Problem, incomplete: Incomplete, means: Floats, box: Floats, waiting: Flags, are_joint: bool
+    ) -> None:
+        self._incomplete, self._box, self._are_joint = incomplete, box, are_joint
         self._arms, self._is_pairwise = len(problem.arms), problem.model.pairwise
         means = means.reshape(-1, means.shape[2])
         self._stand_ins = np.where(np.isnan(means), box[_LOW], means)
@@ -57,6 +61,7 @@ class Blanks:
         leaves = has_dropped & (~np.isnan(means) | (not self._is_pairwise)) & problem.inquiry.counts_tests
         # Sets are quicker than arrays, for one mean at a time.
         self._leaves = set(map(tuple, np.argwhere(leaves).tolist()))
+        self._waiting = set(map(tuple, np.argwhere(waiting.reshape(means.shape)).tolist()))
         self._arms_that_leave = {flat_arm for flat_arm, _ in self._leaves}
         self._takes_an_end = set(map(tuple, np.argwhere(has_hidden | (has_dropped & ~leaves)).tolist()))
 
@@ -68,11 +73,15 @@ class Blanks:
         return [(flat_arm, metric, 0.0) for flat_arm in range(len(self._stand_ins)) for metric in metrics]
 
     def needs_of_row(self, task: int, row: Row) -> Needs | None:
-        """None if no filling is sure to favour the row, as where arms share parameters."""
+        """None if no filling is sure to favour the row, as where arms share parameters, or if its test has to wait."""
+        if not self._are_joint and len({arm for arm, _, _ in row.entries}) < len(row.entries):
+            return None
         # The samples that record one metric may misstate another, so they serve only a test of that metric alone.
         is_on_one_metric = len({metric for _, metric, _ in row.entries}) == 1
         needs: Needs = {}
         for flat_arm, metric, weight in self._entries(task, row):
+            if (flat_arm, metric) in self._waiting:
+                return None
             can_leave = (flat_arm, metric) in self._leaves
             if flat_arm in self._arms_that_leave:
                 needs[flat_arm, _LEAVING] = metric if can_leave and is_on_one_metric else _NONE
@@ -86,6 +95,8 @@ class Blanks:
         """None unless one filling serves every test of the term, the whole one included."""
         if len(rows) == 1:
             return self.needs_of_row(task, rows[0])
+        if not self._are_joint:
+            return None
         shared: Needs = {}
         for row in rows:
             needs = self.needs_of_row(task, row)

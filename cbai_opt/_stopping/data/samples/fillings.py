@@ -27,14 +27,11 @@ class FilledBlanks:
         complete: The samples that have no blank.
         blanks: The others.
         box: The range [end, metric] that holds every value.
-        are_joint: Whether the samples show how an arm's metrics vary together, as a whole test needs.
     """
 
-    def __init__(
-        self, problem: Problem, test: StoppingTest, complete: Points, blanks: Blanks, box: Floats, are_joint: bool
-    ) -> None:
+    def __init__(self, problem: Problem, test: StoppingTest, complete: Points, blanks: Blanks, box: Floats) -> None:
         self._problem, self._test, self._complete, self._blanks = problem, test, complete, blanks
-        self._box, self._are_joint = box, are_joint
+        self._box = box
         self._kept: deque[tuple[Needs, Fit]] = deque(maxlen=_MOST_KEPT)
 
     @property
@@ -53,7 +50,7 @@ class FilledBlanks:
 
     def _pieces(self, task: int, slot: int, rows: Sequence[Row]) -> Iterator[tuple[tuple[int, int, int], Needs]]:
         """The term itself, if one filling serves all its tests, and else each of its rows."""
-        needs = self._blanks.needs_of_term(task, tuple(rows)) if self._are_joint or len(rows) == 1 else None
+        needs = self._blanks.needs_of_term(task, tuple(rows))
         if needs is not None:
             yield (task, slot, WHOLE), needs
             return

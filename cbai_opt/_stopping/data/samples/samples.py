@@ -1,7 +1,7 @@
 """`Data` of independent samples."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -92,8 +92,9 @@ class Samples:
     def _fillings(self) -> NoBlanks | FilledBlanks:
         if self._are_joint and not self._has_blanks:
             return NoBlanks(Fit.of(self._problem, self._test, self._complete, self._box))
-        blanks = Blanks(self._problem, self._incomplete, self._recorded_means[0], self._box)
-        return FilledBlanks(self._problem, self._test, self._complete, blanks, self._box, self._are_joint)
+        means, waiting = self._recorded_means[0], self._too_many_blanks
+        blanks = Blanks(self._problem, self._incomplete, means, self._box, waiting, self._are_joint)
+        return FilledBlanks(self._problem, self._test, self._complete, blanks, self._box)
 
     @cached_property
     def counts(self) -> Integers:
@@ -151,25 +152,40 @@ class Samples:
 
     @cached_property
     def _needed(self) -> Floats:
-        """By metric: how many values an arm needs, before a test of its mean counts."""
-        needed = np.maximum(self._problem.model.waits(self._test.delta), 1)
-        for metric in self._problem.model.gaussian_metrics():
-            if self._problem.measures.metrics[metric].estimated:
-                needed[metric] = max(needed[metric], FEWEST_ROWS_FOR_A_SPREAD)
-        return needed
+        """[task, arm, metric]: the values that a mean needs, before what is taken from them is trusted in its test."""
+        problem, model = self._problem, self._problem.model
+        has_own_sd = np.zeros(len(problem.metrics), np.bool_)
+        for metric in model.gaussian_metrics():
+            has_own_sd[metric] = problem.measures.metrics[metric].estimated
+        has_no_range = (np.isnan(model.known_ends()) & np.isinf(problem.stated_ends)).any(axis=0)
+        rests_on_a_spread = has_own_sd | (has_no_range & self._has_blank & model.pairwise)
+        return np.maximum(model.waits(self._test.delta), np.where(rests_on_a_spread, FEWEST_ROWS_FOR_A_SPREAD, 0))
+
+    @cached_property
+    def _has_blank(self) -> Flags:
+        """By [task, arm, metric]."""
+        return self._recorded_means[1] < self.counts.reshape(*self._problem.available.shape, -1) - 0.5
+
+    @cached_property
+    def _too_many_blanks(self) -> Flags:
+        """[task, arm, metric]. A filled blank shows nothing of a range or an sd, so it does not shorten a wait."""
+        return self._has_blank & (self._recorded_means[1] < self._needed)
 
     def _wait(self, task: int, row: Row) -> str:
         """Why a test of this row does not count yet, or else nothing."""
         for arm, metric, _ in row.entries:
-            if self._recorded_means[1][task, arm, metric] < self._needed[metric]:
-                name, is_bounded = (
-                    self._problem.metrics[metric],
-                    self._problem.model.kinds[metric] not in (NORMAL, OTHER),
-                )
-                if self._needed[metric] == 1:
-                    return waits.no_value(name)
-                return waits.too_few_rows(name, is_bounded, self._needed[metric])
+            recorded, needed = self._recorded_means[1][task, arm, metric], self._needed[task, arm, metric]
+            if recorded < needed:
+                return self._too_few(metric, needed)
+            if recorded == 0:
+                return waits.no_value(self._problem.metrics[metric])
         return ""
+
+    def _too_few(self, metric: int, needed: float) -> str:
+        is_an_sd = (
+            self._problem.model.kinds[metric] in (NORMAL, OTHER) and self._problem.measures.metrics[metric].estimated
+        )
+        return waits.too_few_values(self._problem.metrics[metric], "sd" if is_an_sd else "range", needed)
 
     def guarantee(self) -> Guarantee:
         """Where the model has no range, the one that stands in for it cannot prove what a blank hides."""
@@ -194,7 +210,7 @@ class Samples:
         if passed and not obstacles:
             unreached = ranges_of(problem, unreached_metrics(problem, answers, fit.kernel))
             obstacles = [ranges.rests_on_observed_range(*each) for each in unreached.items()]
-        return caveats + Caveats(holdups=obstacles, advice=() if passed else self._waits_for_ranges())
+        return caveats + Caveats(holdups=obstacles, advice=() if passed else list(self._waits()))
 
     def _taken_from_data(self) -> list[str]:
         """What keeps a proven test approximate, whatever the values, and the options that would mend that."""
@@ -207,17 +223,16 @@ class Samples:
         lacking = [metric for metric in (*sds, *observed) if np.isinf(problem.ranges[metric].stated_ends).any()]
         return [ranges.spread_is_estimated(ranges_of(problem, sds), ranges_of(problem, lacking))]
 
-    def _waits_for_ranges(self) -> list[str]:
-        """The means that cannot be tested yet, since their range came from few samples."""
-        problem, needed = self._problem, self._problem.model.waits(self._test.delta)
-        if not (self._test.is_proven and needed.any()):
-            return []
-        has_dropped = self._incomplete.dropped.any(axis=0)
-        recorded = self._recorded_means[1][problem.available].min(axis=0)
-        waiting = np.flatnonzero(
-            needed > np.where(has_dropped, recorded, self.counts[problem.available].min())
-        ).tolist()
-        return [ranges.waits_for_its_range(ranges_of(problem, waiting), needed.max())] if waiting else []
+    def _waits(self) -> Iterator[str]:
+        """For the means that cannot be tested yet, since their range or their sd came from few values."""
+        problem, for_ranges = self._problem, self._problem.model.waits(self._test.delta)
+        if self._test.is_proven and for_ranges.any():
+            recorded = self._recorded_means[1] if self._has_blanks else self.counts
+            if waiting := np.flatnonzero(for_ranges > recorded[problem.available].min(axis=0)).tolist():
+                yield ranges.waits_for_its_range(ranges_of(problem, waiting), for_ranges.max())
+        if self._has_blanks:
+            for metric in np.flatnonzero(self._too_many_blanks.any(axis=(0, 1)) & (for_ranges == 0)).tolist():
+                yield self._too_few(metric, FEWEST_ROWS_FOR_A_SPREAD)
 
     def steering(self, answers: Answers, weakest: tuple[int, ListedTerm] | None) -> Steering:
         problem, fillings = self._problem, self._fillings

@@ -1,8 +1,8 @@
 """When to run the bets, which cost as much as tens of steps of the loop.
 
-Each term has a *mark*: the evidence at which it is next worth testing. That is its level at first, since no test
-passes with less. A term's score is its evidence over its mark, and only when all scores exceed 1 are the terms
-tested. One that fails gets a higher mark. So marks steer the sampling, and only the tests decide a stop.
+Each term has a *checkpoint*: the evidence at which it is next worth testing. That is its level at first, since no test
+passes with less. A term's score is its evidence over its checkpoint, and only when all scores exceed 1 are the terms
+tested. One that fails gets a higher checkpoint. So checkpoints steer the sampling, and only the tests decide a stop.
 """
 
 import numpy as np
@@ -19,31 +19,33 @@ _GROWTH_WHILE_WAITING = 1.2  # and while it only waits for more rows of an arm.
 
 
 @compiled
-def score_by_mark(kernel: Kernel, state: State, settings: Settings, task: int, slot: int, unmarked: float) -> None:
-    """Score a term whose evidence has changed. `unmarked` is the score that it would have at its level."""
+def score_by_checkpoint(
+    kernel: Kernel, state: State, settings: Settings, task: int, slot: int, at_level: float
+) -> None:
+    """Score a term whose evidence has changed. `at_level` is the score that it would have at its level."""
     if state.awaited[task, slot] != NO_CELL:
         load_term(state.terms, kernel.layout, kernel.means, task, slot, state.term)
         state.awaited[task, slot] = awaited_cell(kernel, state, settings.tests, WHOLE)[0]
         if state.awaited[task, slot] == NO_CELL:
-            state.marks[task, slot] = 0.0
-    state.scores[task, slot] = unmarked
-    if state.marks[task, slot] > 0:
-        state.scores[task, slot] = min(unmarked, state.values[task, slot] / state.marks[task, slot])
+            state.checkpoints[task, slot] = 0.0
+    state.scores[task, slot] = at_level
+    if state.checkpoints[task, slot] > 0:
+        state.scores[task, slot] = min(at_level, state.glr[task, slot] / state.checkpoints[task, slot])
 
 
 @compiled
-def forget_marks(state: State, task: int) -> None:
+def forget_checkpoints(state: State, task: int) -> None:
     """For a task whose terms have changed."""
-    state.marks[task, :] = 0.0
+    state.checkpoints[task, :] = 0.0
     state.has_passed[task, :] = False
     state.awaited[task, :] = NO_CELL
 
 
 @compiled
-def _mark(state: State, task: int, slot: int, score: float, is_exact: bool) -> None:
+def _set_checkpoint(state: State, task: int, slot: int, score: float, is_exact: bool) -> None:
     """Record a term's tested score. Unless that `is_exact`, a failed term is tested again after half its shortfall.
 
-    Its regret may yet fall, so a mark at the full shortfall could pass over a stop.
+    Its regret may yet fall, so a checkpoint at the full shortfall could pass over a stop.
     """
     state.has_passed[task, slot] = score > 1
     if score <= 1 and not is_exact:
@@ -51,25 +53,25 @@ def _mark(state: State, task: int, slot: int, score: float, is_exact: bool) -> N
         if state.awaited[task, slot] != NO_CELL:
             score = 1 / _GROWTH_WHILE_WAITING
     state.scores[task, slot] = score
-    state.marks[task, slot] = state.values[task, slot] / score
+    state.checkpoints[task, slot] = state.glr[task, slot] / score
 
 
 @compiled
 def _test(
     kernel: Kernel, state: State, settings: Settings, task: int, slot: int, enough: float, is_exact: bool
 ) -> float:
-    """Test a term that has evidence, and mark it. Returns its score, which is exact if it is under `enough`."""
-    value = state.values[task, slot]
+    """Test a term that has evidence, and set its checkpoint. Returns its score, exact if it is under `enough`."""
+    value = state.glr[task, slot]
     if not 0 < value < np.inf:
         return value
     score, state.awaited[task, slot] = tested_score(kernel, state, settings, task, slot, value, enough)
-    _mark(state, task, slot, score, is_exact)
+    _set_checkpoint(state, task, slot, score, is_exact)
     return score
 
 
 @compiled
 def is_refuted(kernel: Kernel, state: State, settings: Settings, task: int, slot: int) -> bool:
-    """For a rule that drops what has passed: whether a term has, which its mark alone cannot tell."""
+    """For a rule that drops what has passed: whether a term has, which its checkpoint alone cannot tell."""
     if settings.tests.has_bets and 1 < state.scores[task, slot] < np.inf and not state.has_passed[task, slot]:
         _test(kernel, state, settings, task, slot, 1.0, False)
         rank(state, task)
@@ -83,8 +85,8 @@ def _test_rivals(kernel: Kernel, state: State, settings: Settings, task: int, is
     if margin > 0:
         return True
     for slot in (second, third):
-        value = state.values[task, slot]
-        _mark(state, task, slot, value / (value - margin), is_exact)
+        value = state.glr[task, slot]
+        _set_checkpoint(state, task, slot, value / (value - margin), is_exact)
     rank(state, task)
     return False
 
@@ -123,13 +125,13 @@ def _test_exactly(kernel: Kernel, state: State, settings: Settings) -> None:
 
 
 def tested(kernel: Kernel, state: State, settings: Settings) -> State:
-    """A scored state with every term tested, so that each mark is the evidence that the term needs.
+    """A scored state with every term tested, so that each checkpoint is the evidence that the term needs.
 
     The state that is given stays as it is.
     """
     if not settings.tests.has_bets:
         return state
-    changing = ("scores", "marks", "has_passed", "awaited", "weakest", "least_scores")
+    changing = ("scores", "checkpoints", "has_passed", "awaited", "weakest", "least_scores")
     twin = state._replace(**{name: getattr(state, name).copy() for name in changing})
     _test_exactly(kernel, twin, settings)
     return twin
