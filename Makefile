@@ -2,13 +2,17 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test mutations oldest kernels lint docs wheel bench papers studies notebooks
+.PHONY: demo test quick mutations oldest kernels lint docs wheel bench papers studies notebooks
 
 demo: $(VENV)/.core  ## Solve a bundled instance.
 	$(BIN)/cbai-opt solve example:risk-gaussian
 
 test: $(VENV)/.dev  ## Run the tests, with the docs' examples and the notebooks.
 	$(BIN)/pytest -q -rfEs -n 2 --dist worksteal
+
+quick: $(VENV)/.dev  ## Run the tests of tables, files and the stopping rule, for use while editing.
+	$(BIN)/pytest -q -n 2 --dist worksteal tests/stopping tests/tables tests/files tests/test_modelling.py \
+		--deselect tests/stopping/test_proven.py
 
 mutations: $(VENV)/.dev  ## Check that the tests fail when the stopping rule is weakened.
 	$(BIN)/python tests/mutations.py

@@ -5,7 +5,8 @@ def no_value(name: str) -> str:
     return f"some arm has no value of {name}"
 
 
-def too_few_values(name: str, spread: str, values: float) -> str:
+def too_few_values(name: str, is_bounded: bool, values: float) -> str:
+    spread = "range" if is_bounded else "sd"
     return f"the {spread} of {name} is taken from the data, so an arm needs {values:g} values of it"
 
 

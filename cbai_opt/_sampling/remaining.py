@@ -63,6 +63,8 @@ def samples_remaining(problem: Problem, data: Data, ruling: Ruling, test: Stoppi
     worth = float(steering.counts.sum())
     stride = min(_STRIDE_A_CELL * steering.counts.size, _STRIDE_ON_MANY_CELLS)  # A status shows it as it prints.
     more = samples_to_stop(steering.problem, test, steering.kernel, steering.counts, stride) - worth
+    if stride > _STRIDE and more < 2 * stride * worth:  # So near a stop, long strides would be most of the forecast.
+        more = samples_to_stop(steering.problem, test, steering.kernel, steering.counts) - worth
     if more <= 0:  # The loop knows neither blanks nor periods, and its sketches may pass where the samples just fail.
         return 1.0 if ruling.evidence > 0.9 * ruling.threshold else math.nan
     # Samples that were left out for a blank will come at the same rate.

@@ -110,7 +110,7 @@ def test_there_is_no_lift_on_a_mean_that_may_be_negative():
 def test_an_observed_range_gives_no_ends_at_first():
     decision = decided({"arm": ["old", "new"] * 20, "y": np.arange(40.0)}, control="old")
     assert (decision.intervals[0].low, decision.intervals[0].high) == (-math.inf, math.inf)
-    assert "needs 300 rows" in str(decision)
+    assert "needs 300 values" in str(decision)
 
 
 def test_an_interval_holds_whatever_the_blanks_hide():

@@ -70,6 +70,7 @@ def test_many_blanks_hold_up_the_stop_until_they_are_explained():
 def test_a_stop_with_blanks_is_a_stop_on_the_hidden_values(model, tolerance):
     rng, outcomes = np.random.default_rng(0), set()
     question = {"arm": "arm", "minimize": "y", "subject_to": "ok >= 0.5", "model": model}
+    question["ranges"] = {"y": (0, 1), "ok": (0, 1)}
     for rate in (0.005, 0.02, 0.05, 0.1, 0.2, 0.4):
         arms = np.arange(900) % 3
         whole = (rng.random((900, 2)) < np.array([[0.3, 0.75], [0.65, 0.75], [0.2, 0.25]])[arms]).astype(float)

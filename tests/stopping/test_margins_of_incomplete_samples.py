@@ -150,10 +150,24 @@ def test_blanks_do_not_count_towards_an_sd(model, missing):
 
 @pytest.mark.parametrize(("recorded", "stops"), [(0, False), (9, False), (10, True)])
 def test_blanks_do_not_take_a_range_from_few_values(recorded, stops):
+    rows = with_few_costs(recorded, 100)
+    pilot = cb.from_data(
+        with_few_costs(100, 100),
+        arm="arm",
+        maximize="reward",
+        subject_to="cost <= 5",
+        model="gaussian-unknown-covariance",
+    )
+    experiment = cb.Experiment(pilot)
+    experiment.tell(rows)
+    assert experiment.status().stop == stops
+
+
+def test_a_metric_that_was_never_recorded_meets_no_limit():
     reward, cost = cb.JointGaussian(None, np.eye(2), True, ["reward", "cost"])
     experiment = cb.Experiment(cb.Instance(cb.Maximize(reward), [cost <= 5], arms=["a", "b"]))
-    experiment.tell(with_few_costs(recorded, 100), missing={"cost": "drop"})
-    assert experiment.status().stop == stops
+    experiment.tell(with_few_costs(0, 100) | {"cost": [None] * 200}, missing={"cost": "drop"})
+    assert experiment.status().reason == 'arm "a" has no results yet on some metric'
 
 
 @pytest.mark.parametrize(("recorded", "stops"), [(0, False), (299, False), (300, True)])

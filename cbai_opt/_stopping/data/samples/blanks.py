@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from ...._checks import Flags, Floats, Integers
+from ...._models.base import FEWEST_ROWS_FOR_A_SPREAD
 from ...._problem import Problem
 from ...._terms.rows import Row, Rows
 
@@ -41,29 +42,36 @@ class Blanks:
     Args:
         problem: Its model says whether arms share parameters.
         incomplete: The samples that have blanks.
-        means: Those that were recorded, [task, arm, metric].
+        recorded: The mean and the number of the values that are not blank, each [task, arm, metric].
         box: The range [end, metric] that holds every value.
-        waiting: Like `means`: those that have too few values to be tested, however many blanks are filled.
+        waiting: Likewise: the means that have too few values to be tested, however many blanks are filled.
         are_joint: Whether the samples show how an arm's metrics vary together, as a whole test needs.
     """
 
     def __init__(
-        self, problem: Problem, incomplete: Incomplete, means: Floats, box: Floats, waiting: Flags, are_joint: bool
+        self,
+        problem: Problem,
+        incomplete: Incomplete,
+        recorded: tuple[Floats, Floats],
+        box: Floats,
+        waiting: Flags,
+        are_joint: bool,
     ) -> None:
         self._incomplete, self._box, self._are_joint = incomplete, box, are_joint
         self._arms, self._is_pairwise = len(problem.arms), problem.model.pairwise
-        means = means.reshape(-1, means.shape[2])
+        means, counts = (each.reshape(-1, each.shape[2]) for each in recorded)
+        has_no_range = (np.isnan(problem.model.known_ends()) & np.isinf(problem.stated_ends)).any(axis=0)
         self._stand_ins = np.where(np.isnan(means), box[_LOW], means)
         has_hidden, has_dropped = np.zeros((2, *means.shape), np.bool_)
         np.logical_or.at(has_hidden, incomplete.flat_arms, incomplete.hidden)
         np.logical_or.at(has_dropped, incomplete.flat_arms, incomplete.dropped)
         # An arm with no value at all has no samples to stay. Only a count of tests allows those of single rows.
         leaves = has_dropped & (~np.isnan(means) | (not self._is_pairwise)) & problem.inquiry.counts_tests
-        # Sets are quicker than arrays, for one mean at a time.
-        self._leaves = set(map(tuple, np.argwhere(leaves).tolist()))
-        self._waiting = set(map(tuple, np.argwhere(waiting.reshape(means.shape)).tolist()))
+        self._leaves = _places(leaves)
+        self._waiting = _places(waiting.reshape(means.shape))
+        self._lacks_ends = _places(has_no_range & (counts < FEWEST_ROWS_FOR_A_SPREAD))
         self._arms_that_leave = {flat_arm for flat_arm, _ in self._leaves}
-        self._takes_an_end = set(map(tuple, np.argwhere(has_hidden | (has_dropped & ~leaves)).tolist()))
+        self._takes_an_end = _places(has_hidden | (has_dropped & ~leaves))
 
     def _entries(self, task: int, row: Row) -> list[tuple[int, int, float]]:
         """The flat (task, arm), the metric and the coefficient of each mean that a row's test reads."""
@@ -86,7 +94,7 @@ class Blanks:
             if flat_arm in self._arms_that_leave:
                 needs[flat_arm, _LEAVING] = metric if can_leave and is_on_one_metric else _NONE
             if (flat_arm, metric) in self._takes_an_end or (can_leave and not is_on_one_metric):
-                if not self._is_pairwise:
+                if not self._is_pairwise or (flat_arm, metric) in self._lacks_ends:
                     return None
                 needs[flat_arm, metric] = _HIGH if weight > 0 else _LOW
         return needs
@@ -117,6 +125,11 @@ class Blanks:
         stays = ~(self._incomplete.dropped & leaves[flat_arms]).any(axis=1)
         values = np.where(hidden | np.isnan(values), stand_ins[flat_arms], values)
         return flat_arms[stays], values[stays], repeats[stays]
+
+
+def _places(flags: Flags) -> set[tuple[int, int]]:
+    """A set is quicker than an array, for one mean at a time."""
+    return {(flat_arm, metric) for flat_arm, metric in np.argwhere(flags).tolist()}
 
 
 def _join(shared: Needs, needs: Needs) -> bool:

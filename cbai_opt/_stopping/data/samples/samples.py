@@ -92,8 +92,8 @@ class Samples:
     def _fillings(self) -> NoBlanks | FilledBlanks:
         if self._are_joint and not self._has_blanks:
             return NoBlanks(Fit.of(self._problem, self._test, self._complete, self._box))
-        means, waiting = self._recorded_means[0], self._too_many_blanks
-        blanks = Blanks(self._problem, self._incomplete, means, self._box, waiting, self._are_joint)
+        recorded, waiting = self._recorded_means, self._too_many_blanks
+        blanks = Blanks(self._problem, self._incomplete, recorded, self._box, waiting, self._are_joint)
         return FilledBlanks(self._problem, self._test, self._complete, blanks, self._box)
 
     @cached_property
@@ -152,40 +152,29 @@ class Samples:
 
     @cached_property
     def _needed(self) -> Floats:
-        """[task, arm, metric]: the values that a mean needs, before what is taken from them is trusted in its test."""
-        problem, model = self._problem, self._problem.model
-        has_own_sd = np.zeros(len(problem.metrics), np.bool_)
-        for metric in model.gaussian_metrics():
-            has_own_sd[metric] = problem.measures.metrics[metric].estimated
-        has_no_range = (np.isnan(model.known_ends()) & np.isinf(problem.stated_ends)).any(axis=0)
-        rests_on_a_spread = has_own_sd | (has_no_range & self._has_blank & model.pairwise)
-        return np.maximum(model.waits(self._test.delta), np.where(rests_on_a_spread, FEWEST_ROWS_FOR_A_SPREAD, 0))
-
-    @cached_property
-    def _has_blank(self) -> Flags:
-        """By [task, arm, metric]."""
-        return self._recorded_means[1] < self.counts.reshape(*self._problem.available.shape, -1) - 0.5
+        """By metric: how many values an arm needs, before a range or an sd that is taken from them is trusted."""
+        needed = self._problem.model.waits(self._test.delta)
+        for metric in self._problem.model.gaussian_metrics():
+            if self._problem.measures.metrics[metric].estimated:
+                needed[metric] = max(needed[metric], FEWEST_ROWS_FOR_A_SPREAD)
+        return needed
 
     @cached_property
     def _too_many_blanks(self) -> Flags:
         """[task, arm, metric]. A filled blank shows nothing of a range or an sd, so it does not shorten a wait."""
-        return self._has_blank & (self._recorded_means[1] < self._needed)
+        recorded = np.rint(self._recorded_means[1])
+        return recorded < np.minimum(self._needed, self.counts[..., None])
 
     def _wait(self, task: int, row: Row) -> str:
         """Why a test of this row does not count yet, or else nothing."""
         for arm, metric, _ in row.entries:
-            recorded, needed = self._recorded_means[1][task, arm, metric], self._needed[task, arm, metric]
-            if recorded < needed:
-                return self._too_few(metric, needed)
-            if recorded == 0:
-                return waits.no_value(self._problem.metrics[metric])
+            if self._recorded_means[1][task, arm, metric] < max(self._needed[metric], 1):
+                return self._too_few(metric) if self._needed[metric] else waits.no_value(self._problem.metrics[metric])
         return ""
 
-    def _too_few(self, metric: int, needed: float) -> str:
-        is_an_sd = (
-            self._problem.model.kinds[metric] in (NORMAL, OTHER) and self._problem.measures.metrics[metric].estimated
-        )
-        return waits.too_few_values(self._problem.metrics[metric], "sd" if is_an_sd else "range", needed)
+    def _too_few(self, metric: int) -> str:
+        is_bounded = self._problem.model.kinds[metric] not in (NORMAL, OTHER)
+        return waits.too_few_values(self._problem.metrics[metric], is_bounded, self._needed[metric])
 
     def guarantee(self) -> Guarantee:
         """Where the model has no range, the one that stands in for it cannot prove what a blank hides."""
@@ -232,7 +221,7 @@ class Samples:
                 yield ranges.waits_for_its_range(ranges_of(problem, waiting), for_ranges.max())
         if self._has_blanks:
             for metric in np.flatnonzero(self._too_many_blanks.any(axis=(0, 1)) & (for_ranges == 0)).tolist():
-                yield self._too_few(metric, FEWEST_ROWS_FOR_A_SPREAD)
+                yield self._too_few(metric)
 
     def steering(self, answers: Answers, weakest: tuple[int, ListedTerm] | None) -> Steering:
         problem, fillings = self._problem, self._fillings
