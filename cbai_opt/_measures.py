@@ -124,9 +124,10 @@ class Measures:
         ranked, ranked_noise = np.take_along_axis(means, order, 1), np.take_along_axis(noise, order, 1)
         is_tied = np.zeros(means.shape, np.bool_)
         is_tied[:, 1:] = np.diff(ranked, axis=1) <= np.maximum(ranked_noise[:, 1:], ranked_noise[:, :-1])
-        first_of_tie = np.maximum.accumulate(np.where(is_tied, 0, np.arange(means.shape[1])[:, None]), axis=1)
-        snapped = np.empty(means.shape)
-        np.put_along_axis(snapped, order, np.take_along_axis(ranked, first_of_tie, 1), 1)
+        snapped = np.array(means, float, order="C")
+        if is_tied.any():
+            first_of_tie = np.maximum.accumulate(np.where(is_tied, 0, np.arange(means.shape[1])[:, None]), axis=1)
+            np.put_along_axis(snapped, order, np.take_along_axis(ranked, first_of_tie, 1), 1)
         for position, _, bound in self.fixed_limits():
             own = snapped[..., position]
             own[np.abs(own - bound) <= noise[..., position]] = bound

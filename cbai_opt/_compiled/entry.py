@@ -100,8 +100,9 @@ class _EntryPoint:
         before = Interpreted.turns
         with np.errstate(all="ignore"):
             result = self._interpretable(*with_numpy_floats(arguments))
+        Interpreted.turns += _TURNS_A_CALL
         if _LAST_TURN.get() is None:  # Or the next small call would pay for what was spared here.
-            self._turns[classes] += _TURNS_A_CALL + Interpreted.turns - before
+            self._turns[classes] += Interpreted.turns - before
         return with_python_numbers(result)
 
     def _compile(self, arguments: Arguments) -> Callable[..., Any]:

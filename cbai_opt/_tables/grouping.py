@@ -30,7 +30,8 @@ def means_by(groups: Integers, size: int, values: Floats, weights: Floats | None
     means = np.full(size, np.nan)
     means[groups] = values
     errors = values - means[groups]
+    if not errors.any():
+        return means
     totals = np.bincount(groups, weights, size)
-    return means + np.bincount(groups, errors if weights is None else errors * weights, size) / np.where(
-        totals > 0, totals, 1
-    )
+    weighted = errors if weights is None else errors * weights
+    return means + np.bincount(groups, weighted, size) / np.where(totals > 0, totals, 1)

@@ -127,9 +127,8 @@ def test_the_samples_of_a_simulated_stop_are_a_stop_for_the_judge(model, find, s
     def watched_draw(sampler, cells, size):
         values = draw(sampler, cells, size)
         for cell, own in zip(cells, values, strict=True):
-            drawn[cell].insert(
-                0, own.copy()
-            )  # The initial samples are drawn after the first stock, and used before it.
+            # The initial samples are drawn after the first stock, and used before it.
+            drawn[cell].insert(0, own.copy())
         return values
 
     def watched_restock(sampler, cell):

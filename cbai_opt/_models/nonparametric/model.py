@@ -249,9 +249,13 @@ class BoxModel(Model):
             if position not in measures.quantiles
         ]
 
+    @cached_property
+    def kinds(self) -> Integers:
+        return np.full(self.shape[2], POINTS)
+
     def marginals(self, kernel: BoxKernel) -> Marginals:
         return Marginals(
-            np.full(self.shape[2], POINTS),
+            self.kinds,
             bottom=kernel.bottom,
             top=kernel.top,
             points=kernel.points,

@@ -35,21 +35,23 @@ def value_of_a_lost_call(schema: Schema, name: str) -> Floats:
 
 def calls_in(rows: Observations, schema: Schema, task: int, is_of_evaluate: bool) -> Calls:
     """The log of `evaluate` has lost no call, and knows its order."""
-    rows = rows.only(rows.flat_arms // len(rows.arms) == task)
-    arms, items = rows.flat_arms % len(rows.arms), numbered(rows.labels["item"][0])
+    if len(rows.tasks) > 1:
+        rows = rows.only(rows.flat_arms // len(rows.arms) == task)
+    arms, items = rows.flat_arms - task * len(rows.arms), numbered(rows.labels["item"][0])
     shape, needed = (len(rows.arms), int(items.max(initial=0)) + 1), schema.epochs or 1
     checks.within_limit(_LIMIT, shape[0] * shape[1] * len(schema.measures) * len(rows.tasks) * needed)
-    repeats = np.bincount(arms * shape[1] + items, minlength=shape[0] * shape[1]).reshape(shape)
+    cells = arms * shape[1] + items
+    repeats = np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
     _check_sizes(rows, schema, task, repeats)
     has, lost, positions = repeats >= needed, np.zeros(shape, np.bool_), np.arange(shape[1])
     if not is_of_evaluate:
-        orders = order.orders_of(arms, items)
+        orders = order.orders_of(arms, items, has_repeats=repeats.max() > 1)
         positions, lost = order.shared_order(orders, shape[1]), order.lost_calls(orders, has)
     elif (recorded := order.recorded_positions(rows)) is not None:
         positions[items] = recorded
         positions = positions.argsort(kind="stable").argsort()
 
-    counted = (has | lost)[arms, items]
+    counted = (has | lost).ravel()[cells]
     lost_arms, lost_items = np.repeat(np.argwhere(lost), needed - repeats[lost], axis=0).T
     values = {
         name: np.append(rows.values[name][counted], value_of_a_lost_call(schema, name).repeat(len(lost_arms)))

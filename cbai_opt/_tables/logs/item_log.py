@@ -88,9 +88,8 @@ class ItemLog(Log):
         assumptions.append(assume(Assumes.LOGGED_REGARDLESS))
         if self._trusted_from > 0 and data.counts[problem.available].min() != schema.total_items:
             advice.append(holdups.ORDER_IS_NOT_RANDOM)
-        if (
-            self._repeats.differ and schema.epochs is None
-        ):  # An average that is taken again at each look is no martingale.
+        if self._repeats.differ and schema.epochs is None:
+            # An average that is taken again at each look is no martingale.
             sizes = self._repeats.sizes
             doubts.append(holdups.repeats_differ(int(sizes.max()) if np.median(sizes) == sizes.max() else None))
         own = Caveats(list(self._on_keys(problem, test)), advice, doubts, assumptions)

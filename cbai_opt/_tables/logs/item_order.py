@@ -38,11 +38,12 @@ def recorded_positions(rows: Observations) -> Integers | None:
     return np.array(list(map(int, names)))[codes]
 
 
-def orders_of(arms: Integers, items: Integers) -> list[Integers]:
+def orders_of(arms: Integers, items: Integers, has_repeats: bool) -> list[Integers]:
     """For each arm that has rows, its distinct items in the order in which it did them."""
-    by_arm = np.argsort(arms, kind="stable")
-    own_items = np.split(items[by_arm], np.flatnonzero(np.diff(arms[by_arm])) + 1)
-    return [own[np.sort(np.unique(own, return_index=True)[1])] for own in own_items]
+    by_arm = np.argsort(arms.astype(np.min_scalar_type(arms.max(initial=0))), kind="stable")  # Short keys sort fast.
+    sizes = np.bincount(arms)
+    own_items = np.split(items[by_arm], sizes[sizes > 0].cumsum()[:-1])
+    return [own[np.sort(np.unique(own, return_index=True)[1])] if has_repeats else own for own in own_items]
 
 
 def shared_order(orders: Sequence[Integers], count: int) -> Integers:

@@ -20,17 +20,21 @@ class Repeats(NamedTuple):
 
 
 def _calls_of(rows: Observations) -> Integers:
-    return numbered(rows.flat_arms, rows.labels["item"][0])
+    """A code for each row's task, arm and item. A grid that is mostly full needs no hashing."""
+    items, names = rows.labels["item"]
+    if len(rows.tasks) * len(rows.arms) * len(names) <= 4 * len(rows):
+        return rows.flat_arms * len(names) + items
+    return numbered(rows.flat_arms, items)
 
 
 def repeats_in(rows: Observations) -> Repeats:
     calls = _calls_of(rows)
     sizes, differ = np.bincount(calls), False
-    for values in rows.values.values() if len(sizes) < len(calls) else ():
+    for values in rows.values.values() if sizes.max(initial=0) > 1 else ():
         recorded, any_one = ~np.isnan(values), np.empty(len(sizes))
         any_one[calls[recorded]] = values[recorded]
         differ |= bool((any_one[calls[recorded]] != values[recorded]).any())
-    return Repeats(sizes, differ)
+    return Repeats(sizes[sizes > 0], differ)
 
 
 def telling_apart(rows: Observations) -> dict[str, Coded]:

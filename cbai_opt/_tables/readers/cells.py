@@ -9,10 +9,11 @@ import pyarrow as pa
 from pyarrow import compute as pc
 
 _NULL_TYPES = {"NAType", "NaTType", "MaskedConstant"}  # Of pandas and NumPy.
+_TEXT_TYPES = {pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary()}
 
 
 def _is_text(kind: Any) -> bool:
-    return kind in (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary())
+    return kind in _TEXT_TYPES
 
 
 def _as_list(column: Any) -> list[Any]:

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import narwhals as nw
+import numpy as np
 import pyarrow as pa
 
 from ..._errors import CbaiError, InputError
@@ -67,6 +68,10 @@ def _is_one_value(values: Any) -> bool:
     return isinstance(values, str | bytes) or not isinstance(values, Iterable)
 
 
+def _as_series(column: Any) -> Any:
+    return nw.from_native(column, series_only=True, pass_through=True)
+
+
 class Columns(Reader):
     """A dict whose values are all columns, all dicts from a row's key to its value, or all single values."""
 
@@ -102,7 +107,8 @@ class Columns(Reader):
                 )
 
     def collect(self, positions: Sequence[int]) -> list[Any]:
-        return [nw.from_native(self.columns[p], series_only=True, pass_through=True) for p in positions]
+        columns = (self.columns[position] for position in positions)
+        return [own if isinstance(own, np.ndarray | list) else _as_series(own) for own in columns]
 
 
 def open_frame(data: Any) -> Reader:

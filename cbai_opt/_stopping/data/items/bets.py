@@ -49,7 +49,7 @@ class ContrastBets:
     def _add_scaled(self, scaled: Floats) -> None:
         sums = self._sum + np.cumsum(scaled)
         if self.total is None:
-            gains, fair = scaled, np.ones(len(scaled))
+            gains, fair = scaled, np.ones(1)
         else:
             left = self.total - self._count - np.arange(len(scaled))
             allowed = np.maximum(self.total - (sums - scaled), 0.0) / left
