@@ -1,6 +1,6 @@
 """Confidence sequences for differences and lifts: the values that a row's test does not refute.
 
-docs/proofs.md counts the tests that they pay for.
+docs/proofs-tables.md counts the tests that they pay for.
 """
 
 import math

@@ -99,8 +99,8 @@ def _at_the_high_end(means: Floats, sizes: Floats, ends: tuple[float, float]) ->
 def at_the_ends(schema: Schema, sums: Observations) -> tuple[Observations, dict[str, Flags]]:
     """Aggregates as observations at the ends of their ranges; and, by column, which rounding may have moved there.
 
-    They need not come in whole numbers. docs/proofs.md shows why they may stand in for the true ones, in a test of one
-    metric. The high ends of different metrics are put together, which means nothing.
+    They need not come in whole numbers. docs/proofs-tables.md shows why they may stand in for the true ones, in a test
+    of one metric. The high ends of different metrics are put together, which means nothing.
     """
     sizes, highs = sums.weights, {}
     for name in schema.metric_columns:

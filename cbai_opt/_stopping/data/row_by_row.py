@@ -41,13 +41,7 @@ def refute_rows(
         if floors[task] < math.inf:
             terms[task] = _tested(log_wealth, task, inquiry.listed_terms(answer, task))
         if terms[task]:
-            least = min(term.evidence for term in terms[task])
-            weakest = min(
-                (term for term in terms[task] if term.evidence == least), key=lambda term: _strongest(term)[0]
-            )
-            margins[task], slots[task], waits[task] = (
-                least - levels.single,
-                weakest.listed.slot,
-                _strongest(weakest).wait,
-            )
+            weakest = min(terms[task], key=lambda term: (term.evidence, _strongest(term).log_wealth))
+            margins[task], slots[task] = weakest.evidence - levels.single, weakest.listed.slot
+            waits[task] = _strongest(weakest).wait
     return TermResults(margins, np.full(tasks, levels.single), slots, waits, terms)

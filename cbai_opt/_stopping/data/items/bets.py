@@ -1,4 +1,4 @@
-"""Bets against one row, on the items that its arms share. The proof is in docs/proofs.md.
+"""Bets against one row, on the items that its arms share. The proof is in docs/proofs-tables.md.
 
 For the row a . m >= b, an item's contrast is d = b - a . x, and the row says that its mean is at most 0. If d is never
 below -f, then y = 1 + d / f is never negative, and a bet l multiplies the wealth by

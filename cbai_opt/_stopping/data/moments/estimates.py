@@ -1,4 +1,4 @@
-"""From a summary to estimates with their variances. docs/proofs.md gives the formulas.
+"""From a summary to estimates with their variances. docs/proofs-tables.md gives the formulas.
 
 A unit with the value y, the denominator x and the covariate z contributes (y - R x) / mean x - theta (z - mean z)
 to the error of the estimate R = mean y / mean x. The first part is the delta method, and the second is CUPED

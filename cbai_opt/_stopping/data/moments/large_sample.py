@@ -1,4 +1,4 @@
-"""The test of a row on estimates that are nearly Gaussian, overall or within periods. See docs/proofs.md."""
+"""The test of a row on estimates that are nearly Gaussian, overall or within periods. See docs/proofs-tables.md."""
 
 import math
 from collections.abc import Callable, Sequence
