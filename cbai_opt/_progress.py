@@ -1,4 +1,4 @@
-"""The progress display: one line on standard error that says how long work stands."""
+"""The progress display: one line that says how long work stands, on standard error or in a notebook's cell."""
 
 import math
 import shutil
@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from ._printable import printable
 
@@ -26,12 +26,24 @@ class _Line:
     """The last line that was written. Work within other work takes the same line over for a while."""
 
     written_at = -math.inf
-    width = 0  # Of what is on the screen now.
+    width = 0  # Of what is on the terminal now.
+    output: Any = None  # The notebook's output that shows it now.
 
 
 def _write(text: str) -> None:
     with suppress(OSError):  # The work goes on, though nobody reads of it any more.
         print(text, end="", file=sys.stderr, flush=True)
+
+
+def _is_in_a_notebook() -> bool:
+    return "ipykernel" in sys.modules and sys.modules["IPython"].get_ipython() is not None
+
+
+def _show_in_notebook(line: str) -> None:
+    """Text on standard error would stay in the saved notebook, and an output can be emptied."""
+    if _Line.output is None:
+        _Line.output = sys.modules["IPython.display"].display(display_id=True)
+    _Line.output.update({"text/plain": line}, raw=True)
 
 
 class Progress:
@@ -42,8 +54,8 @@ class Progress:
 
     def __init__(self, describe: Callable[[], str], at_once: bool = False) -> None:
         self._describe = describe
-        self._is_on_screen = sys.stderr is not None and (sys.stderr.isatty() or "ipykernel" in sys.modules)
-        self._pace = _ON_SCREEN if self._is_on_screen else _IN_FILE
+        self._is_in_a_terminal = sys.stderr is not None and sys.stderr.isatty()
+        self._pace = _ON_SCREEN if self._is_in_a_terminal or _is_in_a_notebook() else _IN_FILE
         self._first_due = time.monotonic() + (0.0 if at_once else self._pace.first)
 
     def update(self) -> None:
@@ -51,7 +63,9 @@ class Progress:
         if now < max(self._first_due, _Line.written_at + self._pace.between) or sys.stderr is None:
             return
         line, _Line.written_at = printable(self._describe()), now
-        if self._is_on_screen:
+        if _is_in_a_notebook():
+            _show_in_notebook(line)
+        elif self._is_in_a_terminal:
             line = line[: shutil.get_terminal_size().columns - 1]
             _write("\r" + line.ljust(_Line.width))
             _Line.width = len(line)
@@ -65,6 +79,9 @@ class Progress:
         if _Line.width:
             _write("\r" + " " * _Line.width + "\r")
             _Line.width = 0
+        if _Line.output is not None:
+            _Line.output.update({}, raw=True)
+            _Line.output = None
 
 
 @contextmanager

@@ -5,7 +5,9 @@ import sys
 import threading
 from types import SimpleNamespace
 
+import nbformat
 import pytest
+from nbclient import NotebookClient
 
 from cbai_opt import _progress
 from cbai_opt._parallel import counting, map_each
@@ -76,3 +78,18 @@ def test_there_may_be_no_standard_error(clock, monkeypatch):
     monkeypatch.setattr(sys, "stderr", None)
     with _progress.ticking("Compiling."):
         run_jobs(clock, 3, 20.0)
+
+
+def test_a_notebook_shows_the_line_and_keeps_nothing_of_it():
+    code = "from cbai_opt._progress import Progress\nwith Progress(lambda: 'Working', at_once=True) as p: p.update()"
+    client, shown = NotebookClient(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(code)])), []
+    process_message = client.process_message
+
+    def watched(message, *place):
+        shown.append(message["content"].get("data"))
+        return process_message(message, *place)
+
+    client.process_message = watched
+    (cell,) = client.execute().cells
+    assert {"text/plain": "Working"} in shown
+    assert [output.get("data") for output in cell.outputs] == [{}]

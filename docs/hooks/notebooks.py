@@ -43,4 +43,6 @@ def shown(output: dict[str, Any], path: Path, pictures: dict[str, bytes]) -> str
         return f"![Plot {number} of this notebook]({name})"
     if "text/html" in forms:
         return f'<div class="output">{"".join(forms["text/html"])}</div>'
+    if not forms:  # It showed the progress.
+        return ""
     return f'<pre class="output">{html.escape("".join(forms["text/plain"]).rstrip())}</pre>'
