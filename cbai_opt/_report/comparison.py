@@ -49,18 +49,19 @@ def _span(low: float, high: float, form: str) -> str:
     return f"{low:{form}} to {high:{form}}"
 
 
-def _cells(interval: Interval) -> list[str]:
+def _cells(interval: Interval, with_lift: bool) -> list[str]:
     cells = [interval.metric, interval.arm, f"{interval.difference:+.3g}", _span(interval.low, interval.high, "+.3g")]
     if interval.lift is None or interval.lift_low is None or interval.lift_high is None:
-        return [*cells, "", ""]
+        return [*cells, "", ""] if with_lift else cells
     return [*cells, f"{interval.lift:+.2%}", _span(interval.lift_low, interval.lift_high, "+.1%")]
 
 
 def interval_table(problem: Problem, intervals: Sequence[Interval]) -> Table:
-    header = ["metric", "arm", "difference", "interval", "lift", "interval"]
+    with_lift = any(interval.lift is not None for interval in intervals)
+    header = ["metric", "arm", "difference", "interval", *(["lift", "interval"] if with_lift else [])]
     if len(problem.tasks) > 1:
-        return Table(["task", *header], ([interval.task, *_cells(interval)] for interval in intervals), keys=3)
-    return Table(header, map(_cells, intervals), keys=2)
+        return Table(["task", *header], ([each.task, *_cells(each, with_lift)] for each in intervals), keys=3)
+    return Table(header, (_cells(each, with_lift) for each in intervals), keys=2)
 
 
 def _includes_zero(problem: Problem, intervals: Sequence[Interval], selected: Selected) -> bool:
