@@ -185,7 +185,7 @@ def test_another_model_is_interpreted_first_too(monkeypatch):
     count(call, 1, size=10**6)
     call(Twice(Adder(total)), 2)
     assert total[0] == 4
-    assert work.Interpreted.turns == 2
+    assert work.Interpreted.turns == 2 + entry._TURNS_A_CALL
 
 
 @pytest.mark.parametrize("mode", ["never", "always"])
