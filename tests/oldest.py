@@ -35,7 +35,9 @@ def main(folder, *pytest_arguments):
     subprocess.run([sys.executable, "-m", "venv", folder], check=True)
     subprocess.run([python, "-m", "pip", "install", "-q", "-e", f"{ROOT}[dev]", *oldest_requirements()], check=True)
     # Old releases use deprecated parts of their own, newer, dependencies. That is no fault of ours.
-    command = [python, "-m", "pytest", "-q", "-W", "ignore::DeprecationWarning", *pytest_arguments]
+    # Old SLSQP, which the tests' reference uses, warns when its own step passes a bound by rounding.
+    ignored = ["-Wignore::DeprecationWarning", "-Wignore:Values in x were outside bounds:RuntimeWarning"]
+    command = [python, "-m", "pytest", "-q", "-n", "2", "--dist", "worksteal", *ignored, *pytest_arguments]
     sys.exit(subprocess.run(command, cwd=ROOT).returncode)
 
 

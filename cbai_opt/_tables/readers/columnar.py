@@ -123,7 +123,7 @@ class ArrowFile(ColumnarFile):
         size = 0
         for batch in map(reader.get_batch, range(reader.num_record_batches)) if self.kind == kinds.ARROW else reader:
             batch.validate(full=True)  # Arrow trusts the offsets in a file, and a damaged one would crash it.
-            size += batch.nbytes
+            size += batch.get_total_buffer_size()  # `nbytes` fails on the string views that Polars writes.
             check_size(size, self.file.name)
             yield batch
 
