@@ -22,6 +22,7 @@ from warehouse import CASES, large_table
 
 RELEASE = "bf93df3"
 CACHE = ROOT / "build" / "release-cache"  # It is kept, so that running one row again compiles nothing.
+SECONDS_A_TURN = 1.0  # Quick work gets more turns, which fill this time.
 RATIO = "Over the last release's"
 
 
@@ -80,7 +81,8 @@ def least_times(sides: Sequence[Side], name: str, turns: int) -> list[float]:
         for worker in workers:
             answer_of(worker)  # It is warm.
         times: list[list[float]] = [[] for _ in workers]
-        for _ in range(turns):
+        began = time.monotonic()
+        while len(times[0]) < turns or time.monotonic() - began < turns * SECONDS_A_TURN:
             for worker, own in zip(workers, times, strict=True):
                 print(file=worker.stdin, flush=True)
                 own.append(answer_of(worker))

@@ -11,7 +11,7 @@ from timing import peak_megabytes
 import cbai_opt as cb
 
 WARM_UP = 3.0  # Seconds. The package interprets its first work, and must have gone over to machine code.
-TURN = 0.3
+TURN = 0.05  # Short, so that both sides see the same moods of a shared machine.
 
 
 def least_time(work: Work, seconds: float) -> float:

@@ -120,14 +120,15 @@ class Measures:
     def snap_ties(self, means: Floats, magnitudes: Floats) -> Floats:
         """Means [task, arm, metric] within rounding error of each other, or of a limit, are made equal."""
         noise = 4 * np.finfo(np.float64).eps * magnitudes
-        order = np.argsort(means, axis=1, kind="stable")
-        ranked, ranked_noise = np.take_along_axis(means, order, 1), np.take_along_axis(noise, order, 1)
+        tasks, _, metrics = np.indices(means.shape, sparse=True)
+        in_order = tasks, np.argsort(means, axis=1, kind="stable"), metrics
+        ranked, ranked_noise = means[in_order], noise[in_order]
         is_tied = np.zeros(means.shape, np.bool_)
-        is_tied[:, 1:] = np.diff(ranked, axis=1) <= np.maximum(ranked_noise[:, 1:], ranked_noise[:, :-1])
+        is_tied[:, 1:] = ranked[:, 1:] - ranked[:, :-1] <= np.maximum(ranked_noise[:, 1:], ranked_noise[:, :-1])
         snapped = np.array(means, float, order="C")
         if is_tied.any():
             first_of_tie = np.maximum.accumulate(np.where(is_tied, 0, np.arange(means.shape[1])[:, None]), axis=1)
-            np.put_along_axis(snapped, order, np.take_along_axis(ranked, first_of_tie, 1), 1)
+            snapped[in_order] = ranked[tasks, first_of_tie, metrics]
         for position, _, bound in self.fixed_limits():
             own = snapped[..., position]
             own[np.abs(own - bound) <= noise[..., position]] = bound

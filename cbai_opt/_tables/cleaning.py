@@ -92,7 +92,7 @@ def _collect(
         names = [*schema.columns, *schema.spreads.values(), *([] if schema.size is None else [schema.size])]
         infinite = [name for name, column in schema.columns.items() if column.cap is not None or name not in averaged]
         by_day = schema.keys.get("period", ())
-        codes, table, _ = source.read(texts, names, infinite=infinite, unordered=set(texts) - named, by_day=by_day)
+        codes, table, _ = source.read(texts, names, infinite=infinite, ids=set(texts) - named, by_day=by_day)
         numbers, measured = dict(zip(names, table.T, strict=True)), {}
     by_column = dict(zip(texts, codes, strict=True))
     if problem is None:

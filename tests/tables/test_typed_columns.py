@@ -122,7 +122,7 @@ def test_a_lazy_frame_computes_only_the_columns_asked_for():
 def test_ids_need_not_be_sorted():
     source = Source({"id": ["u10", "u9", "u10"]}, [])
     assert source.read(["id"], [])[0][0][1] == ["u9", "u10"]
-    assert source.read(["id"], [], unordered=["id"])[0][0][1] == ["u10", "u9"]
+    assert source.read(["id"], [], ids=["id"])[0][0][1] == ["u10", "u9"]
 
 
 @pytest.mark.parametrize(

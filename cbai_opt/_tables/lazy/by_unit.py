@@ -13,7 +13,7 @@ from ..cleaning import blank_label
 from ..logs.summing import TOGETHER, Contributions, InMemory, blocks_of
 from ..observations import Observations
 from ..readers.frames import engine_errors
-from ..readers.labels import code_labels, spellings_of
+from ..readers.labels import code_ids, spellings_of
 from ..schema import Schema
 from . import ids, labels
 from .by_group import Groups, surveyed
@@ -138,6 +138,6 @@ class UnitsInEngine:
         rows = self._frames.rows_of_mixed_units().select(*self._labels, self._ids, **wanted)
         found = collected(rows, len(tested), "the rows of units that were seen in more than one arm")
         values = {name: numbers(found, alias) for name, alias in aliases.items()}
-        units = code_labels([spellings_of(found[self._ids])], ordered=False)
+        units = code_ids([spellings_of(found[self._ids])])
         labelled = replace(self._labelled_like(found), values=values, sizes=None, labels={"unit": units})
         return InMemory(labelled, self.schema)

@@ -65,29 +65,41 @@ def natural(name: str) -> tuple[tuple[Any, ...], str]:
     return tuple(parts), name
 
 
-def _tidy(spellings: Any, are_ids: bool) -> Any:
+def _tidy_ids(spellings: Any) -> Any:
     """Ids, of which there may be millions, are seldom more than ASCII, and seldom have a point."""
     if pc.all(pc.string_is_ascii(spellings)).as_py():
         tidy = pc.utf8_trim_whitespace(spellings)
     else:
         tidy = pa.array([tidied(spelling or "") for spelling in spellings.to_pylist()], pa.string())
-    if are_ids and pc.any(pc.match_substring(tidy, ".")).as_py():
+    if pc.any(pc.match_substring(tidy, ".")).as_py():
         return pc.replace_substring_regex(tidy, WHOLE_FLOAT, r"\1")
     return tidy
 
 
-def code_labels(parts: list[tuple[Any, Any]], ordered: bool) -> Coded:
-    """A column's labels, from `spellings_of` each file's column. Those that are not `ordered` are ids."""
-    labels = [_tidy(spellings, are_ids=not ordered) for spellings, _ in parts]
-    known = pa.chunked_array(labels, pa.string()).unique()
+def _of_rows(codes: Any, positions: Any) -> Integers:
+    """Each row's code, from that of each spelling."""
+    by_row = codes.take(positions)
+    return np.asarray((by_row.fill_null(-1) if by_row.null_count else by_row).to_numpy())
+
+
+def code_ids(parts: list[tuple[Any, Any]]) -> Coded:
+    """A column's ids, in no order, from `spellings_of` each file's column."""
+    ids = [(_tidy_ids(spellings), positions) for spellings, positions in parts]
+    known = pa.chunked_array([own for own, _ in ids], pa.string()).unique()
     known = known.filter(pc.not_equal(known, ""))
-    names = known.to_pylist()
-    if ordered:
-        names.sort(key=natural)
-        known = pa.array(names, pa.string())
-    codes = []
-    for part, (_, positions) in zip(labels, parts, strict=True):
-        codes.append(pc.index_in(part, known).take(positions).fill_null(-1).to_numpy())
+    codes = [_of_rows(pc.index_in(own, known), positions) for own, positions in ids]
+    return np.concatenate(codes, dtype=np.int64), known.to_pylist()
+
+
+def code_names(parts: list[tuple[Any, Any]]) -> Coded:
+    """The same for names, which are few, and are sorted."""
+    labels = [([tidied(each or "") for each in spellings.to_pylist()], positions) for spellings, positions in parts]
+    names = sorted({label for own, _ in labels for label in own if label}, key=natural)
+    places = {name: place for place, name in enumerate(names)}
+    codes = [
+        _of_rows(pa.array(np.array([places.get(label, -1) for label in own], np.int32)), positions)
+        for own, positions in labels
+    ]
     return np.concatenate(codes, dtype=np.int64), names
 
 

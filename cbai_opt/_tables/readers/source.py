@@ -15,7 +15,7 @@ from ..names import find_column, folded
 from .cells import chunks_of
 from .formats import open_files
 from .frames import open_frame
-from .labels import Coded, code_labels, has_repeats, spellings_of
+from .labels import Coded, code_ids, code_names, has_repeats, spellings_of
 from .numbers import numbers_of
 from .numerals import parse_numbers
 from .reader import Reader
@@ -96,7 +96,7 @@ class Source:
         numbers: Sequence[str],
         *,
         infinite: Collection[str] = (),
-        unordered: Collection[str] = (),
+        ids: Collection[str] = (),
         by_day: Collection[str] = (),
     ) -> tuple[list[Coded], Floats, Flags]:
         """Collect columns.
@@ -105,7 +105,7 @@ class Source:
             labels: The columns that hold names.
             numbers: The columns that hold measurements.
             infinite: Those of `numbers` that may hold an infinity.
-            unordered: Those of `labels` whose names need no sorting, which is slow for millions of ids.
+            ids: Those of `labels` that hold ids. They are not sorted, which is slow for millions.
             by_day: Those of `labels` in which a timestamp stands for its day.
 
         Returns:
@@ -137,7 +137,7 @@ class Source:
             self.require(~too_large, column, name, "Give a finite number.")
             if name in self._booleans and np.isnan(column).all():
                 self._booleans.remove(name)
-        coded = [code_labels([part[name] for part in spelled], ordered=name not in unordered) for name in labels]
+        coded = [(code_ids if name in ids else code_names)([part[name] for part in spelled]) for name in labels]
         del spelled
         pa.default_memory_pool().release_unused()
         return coded, values, absent

@@ -105,7 +105,7 @@ def _without_rounding(problem: Problem, points: Points, summed: Floats) -> Float
     deviations = np.abs(values - exact.reshape(-1, values.shape[1])[flat_arms])
     spreads, _ = recorded_means(problem, flat_arms, deviations, points.repeats)
     means = np.where(spreads <= _STEADY * np.abs(exact), exact, summed)
-    return problem.measures.snap_ties(means, np.abs(means) + np.nan_to_num(spreads))
+    return problem.measures.snap_ties(means, np.abs(means) + np.fmax(spreads, 0.0))
 
 
 class Fit:

@@ -66,4 +66,5 @@ def box_around(problem: Problem, values: Floats) -> Floats:
     stated = problem.stated_ends
     seen = [[np.fmin.reduce(own, initial=np.nan), np.fmax.reduce(own, initial=np.nan)] for own in values.T]
     reached = np.vstack([np.transpose(seen), problem.model.known_ends(), np.where(np.isinf(stated), np.nan, stated)])
-    return np.nan_to_num([np.fmin.reduce(reached), np.fmax.reduce(reached)])
+    box = np.array([np.fmin.reduce(reached), np.fmax.reduce(reached)])
+    return np.where(np.isnan(box), 0.0, box)
