@@ -120,7 +120,7 @@ class Measures:
     def snap_ties(self, means: Floats, magnitudes: Floats) -> Floats:
         """Means [task, arm, metric] within rounding error of each other, or of a limit, are made equal."""
         noise = 4 * np.finfo(np.float64).eps * magnitudes
-        tasks, _, metrics = np.indices(means.shape, sparse=True)
+        tasks, metrics = np.arange(len(means))[:, None, None], np.arange(means.shape[2])
         in_order = tasks, np.argsort(means, axis=1, kind="stable"), metrics
         ranked, ranked_noise = means[in_order], noise[in_order]
         is_tied = np.zeros(means.shape, np.bool_)
