@@ -56,6 +56,7 @@ from ._runs.experiment import Experiment as Experiment
 from ._runs.forecast import Forecast as Forecast
 from ._runs.forecast import forecast as forecast
 from ._runs.from_data import from_data as from_data
+from ._runs.look import Reading as Reading
 from ._runs.plan import Plan as Plan
 from ._runs.plan import plan as plan
 from ._runs.simulate import simulate as simulate

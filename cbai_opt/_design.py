@@ -19,6 +19,7 @@ class Split(NamedTuple):
 
     shares: Floats  # [task, arm]: of its task.
     unserved: tuple[str, ...] = ()  # The arms that were planned a share, and are not in the log.
+    is_assumed: bool = False  # Nobody stated it. It is equal, as is usual in a test against a control.
 
 
 class SharedItems(NamedTuple):

@@ -41,6 +41,7 @@ class Assumes(Enum):
     NO_TAIL = auto()
     NO_TAIL_IN_SUMS = auto()
     LITTLE_SKEW = auto()  # A metric.
+    GAUSSIAN_BATCHES = auto()  # What one is called.
     # Of shared items:
     INDEPENDENT_ITEMS = auto()
     FIXED_OUTCOMES = auto()

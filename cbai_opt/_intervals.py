@@ -1,6 +1,6 @@
 """A confidence sequence at one look, as plain data. `_stopping/intervals.py` finds its ends."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 
@@ -43,3 +43,20 @@ class Interval:
 class Intervals(NamedTuple):
     listed: tuple[Interval, ...]
     waits: tuple[str, ...]  # Why some have no ends yet.
+
+    def covering(self, others: "Intervals") -> "Intervals":
+        """With ends that take in those of the others, where they have the same comparison."""
+        theirs = {_subject_of(each): each for each in others.listed}
+        listed = [_hull(own, theirs.get(_subject_of(own), own)) for own in self.listed]
+        return Intervals(tuple(listed), tuple(dict.fromkeys((*self.waits, *others.waits))))
+
+
+def _subject_of(interval: Interval) -> tuple[str, ...]:
+    return interval.task, interval.arm, interval.metric, interval.versus
+
+
+def _hull(own: Interval, other: Interval) -> Interval:
+    own = replace(own, low=min(own.low, other.low), high=max(own.high, other.high))
+    if own.lift_low is None or own.lift_high is None or other.lift_low is None or other.lift_high is None:
+        return replace(own, lift=None, lift_low=None, lift_high=None)
+    return replace(own, lift_low=min(own.lift_low, other.lift_low), lift_high=max(own.lift_high, other.lift_high))

@@ -5,6 +5,7 @@ import pandas as pd
 
 import cbai_opt as cb
 from cbai_opt._tables.estimators import estimator_of
+from cbai_opt._tables.opening import open_table
 
 
 def sessions(users=3_000, seed=0, arms="ab", effect=0.3):
@@ -33,7 +34,7 @@ def decide(table, **options):
 
 def estimates(table, **options):
     """The first metric's estimates and their variances, by arm."""
-    log = estimator_of(table, {"arm": "arm", **options}, together=False).log
+    log = estimator_of(open_table(table, {"arm": "arm", **options})).log
     overall = log.estimates_from(log.summary)[0].overall
     return overall.mean[0, 0], overall.variance[0, 0] / overall.count[0, 0]
 

@@ -14,8 +14,9 @@ from .._tables.options import FLAGS, flag_of
 def _parameter(name: str) -> inspect.Parameter:
     flag = FLAGS[name]
     if not flag.metavar:
-        switch = Annotated[bool, Option(flag_of(name), help=flag.about, rich_help_panel=flag.group)]
-        return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=False, annotation=switch)
+        spellings = flag_of(name) if flag.default is False else f"{flag_of(name)}/--no-{name}"
+        switch = Annotated[bool | None, Option(spellings, help=flag.about, rich_help_panel=flag.group)]
+        return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=switch)
     repeatable = flag.repeatable or "=" in flag.metavar
     about = f"{flag.about} Repeatable." if repeatable else flag.about
     option = Option(flag_of(name), metavar=flag.metavar, help=about, rich_help_panel=flag.group)
@@ -32,11 +33,14 @@ def _value(name: str, typed: Any) -> Any:
 
     if "=" not in flag.metavar:
         return [read(text, text) for text in typed] if flag.repeatable else read(typed, typed)
+    if [text.strip().lower() for text in typed] == [flag.word]:
+        return flag.word
     values = {}
     for text in typed:
         key, _, value = text.rpartition("=")
         if not key.strip() or key.strip() in values:
-            raise InputError(f"{spelled} is {text!r}. Write {spelled} {flag.metavar}, once for each.")
+            otherwise = f", or only {spelled} {flag.word}" if flag.word else ""
+            raise InputError(f"{spelled} is {text!r}. Write {spelled} {flag.metavar}, once for each{otherwise}.")
         values[key.strip()] = read(value, text)
     return values
 
@@ -46,7 +50,7 @@ def with_table_flags(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def run(**typed: Any) -> None:
-        options = {name: _value(name, text) for name in FLAGS if (text := typed.pop(name))}
+        options = {name: _value(name, text) for name in FLAGS if (text := typed.pop(name)) not in (None, [], "")}
         command(table_options=options, **typed)
 
     own = dict(inspect.signature(command).parameters)

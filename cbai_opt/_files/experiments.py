@@ -86,7 +86,7 @@ def content_of_experiment(saved: SavedExperiment) -> dict[str, Any]:
         "seed": saved.seed,
         "min_weights": plain(saved.min_weights),
         "table": keys_of_schema(saved.log.schema),
-        "log": keys_of_observations(saved.log.observations),
+        "log": keys_of_observations(saved.log.told),
         "batch_ids": saved.batch_ids,
         "decision": plain(saved.decision),
     }

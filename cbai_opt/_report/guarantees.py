@@ -39,6 +39,7 @@ _TEMPLATES = {
     Assumes.NO_TAIL: f"{_NO_TAIL} (--cap COLUMN=VALUE)",
     Assumes.NO_TAIL_IN_SUMS: f"{_NO_TAIL} before it is summed",
     Assumes.LITTLE_SKEW: "skew was not checked, and does not keep the mean of {} from being Gaussian",
+    Assumes.GAUSSIAN_BATCHES: "the arms' differences in each {} are independent draws from one Gaussian distribution",
     Assumes.INDEPENDENT_ITEMS: "the items are independent draws from one population",
     Assumes.FIXED_OUTCOMES: "an arm has one outcome on an item, whenever it is run",
     Assumes.RANDOM_ORDER: "the items were run in a random order, and not sorted or by topic",

@@ -48,10 +48,10 @@ def absent_arm(arm: str, where: str) -> str:
     return f'arm "{arm}" has no rows{where}: add some, or pass --skip-absent if it really is not in the test there'
 
 
-def _mismatch(where: str, finding: str) -> str:
+def _mismatch(where: str, finding: str, remedy: str = "correct --split") -> str:
     return (
         f"there is a sample ratio mismatch{where}: {finding}. Rows are being lost or misassigned, which can bias "
-        "every mean: find the cause, or correct --split"
+        f"every mean: find the cause, or {remedy}"
     )
 
 
@@ -59,8 +59,11 @@ def unserved_arm(arm: str) -> str:
     return _mismatch("", f'"{arm}" has no samples, and the planned split gives it a share')
 
 
-def share_is_off(arm: str, where: str, seen: float, planned: float) -> str:
-    return _mismatch(where, f'"{arm}" has {seen:.2%} of the samples, and the planned split gives it {planned:.2%}')
+def share_is_off(arm: str, where: str, seen: float, planned: float, is_assumed: bool) -> str:
+    finding = f'"{arm}" has {seen:.2%} of the samples, and {"an equal" if is_assumed else "the planned"} split gives it'
+    if is_assumed:
+        return _mismatch(where, f"{finding} {planned:.2%}", "give the planned shares with --split, or --split adaptive")
+    return _mismatch(where, f"{finding} {planned:.2%}")
 
 
 # The model

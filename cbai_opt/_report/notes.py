@@ -11,7 +11,9 @@ from .holdups import units_in_two_arms
 _MOST_ARMS_LISTED = 8
 
 FREE_SPLIT = "Batches and forecasts keep to the planned split. H* and simulations are for a split that is free."
+UNCHECKED_SPLIT = "The counts are not checked for lost rows. If the split is fixed, give its shares with --split."
 STEADY_SPLIT = "Times are for a split that stays the same from one period to the next."
+NOT_OVERDISPERSED = "Times are for independent observations, and so are too short for overdispersed ones."
 UNCORRELATED = "Sums do not show how the metrics vary together, so they are taken as uncorrelated."
 NO_FIXED_OUTCOMES = "An arm's repeats of an item differ, so this benchmark has no fixed outcomes to be exact on."
 
@@ -137,6 +139,11 @@ def periods_lack_an_order(column: str) -> str:
     return f"The values of {column} show no order in time, so a unit's first period is that of its first row."
 
 
+def running_totals(rows: int, has_periods: bool) -> str:
+    counted = "what each period added counts" if has_periods else "only each arm's latest count"
+    return f"The {rows:,} rows are running totals, so {counted}."
+
+
 def adjusted(name: str, covariate: str) -> str:
     return f"{name} is adjusted for {covariate}."
 
@@ -149,7 +156,7 @@ def skew_is_unchecked(names: Sequence[str]) -> str:
     return f"The skew of {' and '.join(names)} was not checked, since aggregates have no third moment."
 
 
-# Names and columns that may not be what they seem
+# Names that may not be what they seem
 
 
 def kept_apart(what: str, first: str, second: str) -> str:
@@ -162,17 +169,3 @@ def may_be_a_total(what: str, name: str) -> str:
 
 def may_be_unrecorded(what: str, name: str) -> str:
     return f'The {what} "{name}" may be rows whose {what} was not recorded. If it is, remove them.'
-
-
-def may_be_a_count(name: str) -> str:
-    return (
-        f'The column "{name}" may say how many observations a row stands for, but each row counts once. '
-        f'If it does, give --repeats "{name}" for equal rows, or --sums-of "{name}" or --means-of "{name}".'
-    )
-
-
-def may_be_a_unit(name: str) -> str:
-    return (
-        f'Values of "{name}" repeat. Rows that share one are probably not independent, and then the guarantee does '
-        f'not hold. Give --unit "{name}".'
-    )

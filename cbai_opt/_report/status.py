@@ -31,7 +31,7 @@ def go_on(problem: Problem, answers: Answers | None) -> str:
 
 def remarks(stop: bool, reasons: Sequence[str], doubts: Sequence[str]) -> Iterator[str]:
     yield from (f"{'Note' if stop else 'Held up'}: {reason}." for reason in reasons)
-    yield from (f"Not proven: {doubt}." for doubt in doubts)
+    yield from (f"Not proven: {doubt}." for doubt in doubts if doubt not in reasons)
 
 
 def bottleneck_in_words(problem: Problem, term: Term, wait: str) -> str:

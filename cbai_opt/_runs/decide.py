@@ -12,12 +12,19 @@ from .._guarantee import Assumes, Assumption, assume
 from .._instance import Instance, Origin
 from .._problem import Problem
 from .._report import holdups
+from .._report.notes import UNCHECKED_SPLIT
 from .._stopping.data.interface import Caveats
 from .._stopping.stopping_test import PROVEN, Threshold
 from .._tables.estimators import estimator_of
+from .._tables.opening import open_table
 from .._tables.options import TableOptions, check_keywords, takes_table_options
+from .._tables.split import equal_split
 from .experiment import Experiment, checked_batch_size
+from .look import Look
+from .readings import with_second_readings
 from .status import NEXT_BATCH, Status
+
+_FEWEST_FOR_A_NOTE = 300  # Samples of an arm.
 
 
 @takes_table_options
@@ -34,7 +41,8 @@ def decide(
     """Whether the observations so far suffice to stop, and if not, where the next ones should go.
 
     Each column's mean uses every row that records it. A blank counts as the value that is least favourable to the
-    answer, unless `missing` says what it means.
+    answer, unless `missing` says what it means. Where the table suggests another way to read it, such as by a column of
+    users or days, a stop must also hold under that reading.
 
     Args:
         table: Every observation so far, one a row, in any form that `from_data` takes.
@@ -54,7 +62,9 @@ def decide(
     """
     size = checked_batch_size(next, "next")
     check_keywords(options, decide)
-    estimator = estimator_of(table, options, together=False)
+    opened = open_table(table, options)
+    opened.others.read_ahead()
+    estimator = estimator_of(opened)
     if estimator.schema.kind == "moments" and threshold != PROVEN:
         raise InputError(
             f"threshold is {threshold!r:.40}, but the asymptotic model has only its own test. Leave it out."
@@ -64,11 +74,23 @@ def decide(
     experiment = Experiment(instance, delta=delta, threshold=threshold, expect=expect)
     experiment._log = estimator.log
 
-    look = experiment._look()
+    judged = experiment.instance._problem
+    if opened.asked.control is not None and opened.asked.split is None and problem.items is None:
+        judged = replace(judged, split=equal_split(problem.available))
+    look = Look.at(estimator.log, judged, experiment._strategy.test)
     limits = estimator.asked.limits_in_numbers(problem, look.data.shown_means)
-    look = replace(look, problem=replace(look.problem, notes=(*limits, *problem.notes, *look.problem.notes)))
+    notes = (*limits, *problem.notes, *look.problem.notes, *_note_on_the_split(look))
+    look = replace(look, problem=replace(look.problem, notes=notes))
     found = list(_holdups(problem, estimator.log.observations.count(), skip_absent))
-    return experiment._status_at(look.with_caveats(Caveats(found, assumptions=[_assumption_on_arms(problem)])), size)
+    look = look.with_caveats(Caveats(found, assumptions=[_assumption_on_arms(problem)]))
+    return experiment._status_at(with_second_readings(look, opened, estimator), size)
+
+
+def _note_on_the_split(look: Look) -> Iterator[str]:
+    """Counts that are small may be far from equal by chance."""
+    problem, counts = look.problem, look.data.counts[look.problem.available]
+    if problem.split is not None and look.split_mismatch is None and counts.mean() >= _FEWEST_FOR_A_NOTE:
+        yield UNCHECKED_SPLIT
 
 
 def _assumption_on_arms(problem: Problem) -> Assumption:

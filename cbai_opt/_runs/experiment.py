@@ -175,6 +175,7 @@ class Experiment:
 
     def _next_batch(self, look: Look, size: int, memory: Any) -> tuple[Integers, Any]:
         """The batch, and the memory of a user's rule after it."""
+        look = look.hindmost
         if size == 0:
             return np.zeros(look.data.counts.shape, np.int64), memory
         if isinstance(look.data, ItemGrid):
@@ -182,7 +183,8 @@ class Experiment:
         steering = look.data.steering(look.ruling.answers, look.ruling.weakest)
         assert steering is not None
         rng = np.random.default_rng([self._seed, int(look.data.counts.sum())])
-        return next_batch(steering, self._strategy, size, self._floors, rng, copy.deepcopy(memory))
+        strategy = replace(self._strategy, test=look.test)
+        return next_batch(steering, strategy, size, self._floors, rng, copy.deepcopy(memory))
 
     def status(self) -> Status:
         """Test the results so far. Once `stop` has been true it stays true, with the same answer.

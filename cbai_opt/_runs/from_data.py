@@ -14,6 +14,7 @@ from .._stopping.stopping_test import StoppingTest
 from .._tables.estimators import estimator_of
 from .._tables.logs.log import Log
 from .._tables.names import own_column
+from .._tables.opening import open_table
 from .._tables.options import TableOptions, check_keywords, takes_table_options
 
 
@@ -36,7 +37,7 @@ def from_data(frame_or_path: Any, **options: Unpack[TableOptions]) -> Instance:
         [15.0, 35.0]
     """
     check_keywords(options, from_data)
-    estimator = estimator_of(frame_or_path, options, together=True)
+    estimator = estimator_of(open_table(frame_or_path, options), together=True)
     structure = estimator.structure()
     if structure.split is not None and structure.split.unserved:
         raise InputError(

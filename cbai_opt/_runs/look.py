@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from .._guarantee import Guarantee
 from .._problem import Problem
+from .._questions.inquiry import Selected
 from .._questions.terms import Term
 from .._report import holdups
 from .._report.arms import explain_tie
@@ -21,6 +23,37 @@ from .._stopping.stopping_test import StoppingTest
 from .._tables.logs.log import Log
 
 
+@dataclass(frozen=True)
+class Reading:
+    """Another way to read a table, which the table itself suggested. `Status.readings` lists them.
+
+    Attributes:
+        option: What you would give to read it so, as flags.
+        cause: What the table shows.
+        stops: Whether it stops on the same answer when it is read so.
+
+    Examples:
+        >>> import cbai_opt as cb
+        >>> log = {"variant": ["old", "new"] * 200, "bought": [False, True] * 200, "shop": list(range(40)) * 10}
+        >>> status = cb.decide(log, arm="variant", maximize="bought")
+        >>> status.stop, status.readings[0].option, status.readings[0].stops
+        (False, '--unit shop', False)
+    """
+
+    option: str
+    cause: str
+    stops: bool
+
+
+class SecondLook(NamedTuple):
+    """At the same table, under a reading."""
+
+    reading: Reading
+    look: "Look | None"  # None if the table cannot be read so.
+    holdup: str = ""  # If it does not stop: the cause and the option,
+    shortfall: str = ""  # and what it lacks.
+
+
 @dataclass(frozen=True, eq=False)
 class Look:
     """What the judge finds on some data, and all that stands in the way of a stop."""
@@ -30,13 +63,21 @@ class Look:
     data: Data
     ruling: Ruling
     caveats: Caveats  # Those of the data's source. The data add their own.
+    split_mismatch: str | None = None  # Empty if the counts follow the split, and None if they are not checked.
+    seconds: Sequence[SecondLook] = ()
 
     @classmethod
     def at(cls, log: Log, problem: Problem, test: StoppingTest) -> "Look":
         problem = log.applied_to(problem)
-        data = log.data(problem, test)
-        ruling = judge(problem, data, test)
-        return cls(problem, test, data, ruling, log.caveats(problem, data, ruling, test))
+        return cls.on(log, problem, log.data(problem, test), test)
+
+    @classmethod
+    def on(cls, log: Log, problem: Problem, data: Data, test: StoppingTest, wanted: Selected | None = None) -> "Look":
+        """On a log's data. `wanted` is as for `judge`."""
+        ruling = judge(problem, data, test, wanted)
+        return cls(
+            problem, test, data, ruling, log.caveats(problem, data, ruling, test), mismatch(problem, data.counts)
+        )
 
     def with_caveats(self, more: Caveats) -> "Look":
         return replace(self, caveats=self.caveats + more)
@@ -46,19 +87,32 @@ class Look:
         return self.caveats + self.data.caveats(self.ruling.answers, self.ruling.passed)
 
     @property
+    def selected(self) -> Selected:
+        return self.problem.inquiry.selected(self.ruling.answers)
+
+    @property
+    def every(self) -> list["Look"]:
+        """This look, and the second ones."""
+        return [self, *(second.look for second in self.seconds if second.look is not None)]
+
+    @property
+    def hindmost(self) -> "Look":
+        """The one that the next samples are for. That is the first second one which does not stop, or else this."""
+        return next((second.look for second in self.seconds if second.look and second.holdup), self)
+
+    @property
     def doubts(self) -> Sequence[str]:
-        return self._all_caveats.doubts
+        own = [doubt for look in self.every for doubt in look._all_caveats.doubts]
+        return list(dict.fromkeys([*(second.holdup for second in self.seconds if second.holdup), *own]))
 
     @cached_property
     def guarantee(self) -> Guarantee:
-        own = self.data.guarantee()
-        guarantee = Guarantee(own.kind).assuming(*self._all_caveats.assumptions, *own.assumptions)
+        """The weakest of the readings', with all that any of them assumes."""
+        guarantee = Guarantee("proven")
+        for look in self.every:
+            own = look.data.guarantee()
+            guarantee = guarantee.at_best(own.kind).assuming(*look._all_caveats.assumptions, *own.assumptions)
         return guarantee.at_best("approximate") if self.doubts else guarantee
-
-    @cached_property
-    def split_mismatch(self) -> str | None:
-        """Empty if the counts follow the planned split, and None if there is none."""
-        return mismatch(self.problem, self.data.counts)
 
     @property
     def bottleneck(self) -> Term | None:
@@ -73,7 +127,10 @@ class Look:
         found = [*filter(None, [self.split_mismatch]), *slips(self.problem), *self._all_caveats.holdups]
         if not self.ruling.passed:
             return [*found, *self._all_caveats.advice, self._shortfall()]
-        return [holdups.in_spite_of_the_evidence(found[0]), *found[1:]] if found else []
+        if found:
+            found[0] = holdups.in_spite_of_the_evidence(found[0])
+        held = [second for second in self.seconds if second.holdup]
+        return [*found, *(second.holdup for second in held), *(second.shortfall for second in held[:1])]
 
     def _shortfall(self) -> str:
         problem, means, bottleneck = self.problem, self.data.means, self.bottleneck

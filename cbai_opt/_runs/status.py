@@ -3,7 +3,8 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
+from itertools import chain
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -23,11 +24,12 @@ from .._report import comparison, guarantees
 from .._report import status as say
 from .._report.arms import answer_keys, arm_table, description, heading
 from .._report.holdups import DECISION_STANDS
+from .._report.readings import also_stops
 from .._sampling.remaining import samples_remaining
 from .._stopping.contenders import contenders_of
 from .._stopping.intervals import intervals_of
 from .._stopping.standings import standings_of
-from .look import Look
+from .look import Look, Reading
 
 Verdict = Literal["ship", "keep control", "continue"]
 NEXT_BATCH = 100  # The size of the next batch, unless one is given.
@@ -69,7 +71,8 @@ class Status(Result):
         means: [task, arm, metric], NaN where there is no data. With shared items each is over the arm's own.
         bottleneck: The term that holds things up.
         doubts: What the data say against the model, or what was taken from them. With any, nothing is "proven".
-        split_mismatch: Whether the counts break the planned split. None if no split was planned.
+        readings: From `decide`, where it would stop: the other ways to read the table that the stop was checked under.
+        split_mismatch: Whether the counts break the planned split, or an equal one. None if they were not checked.
         standings: With shared items, for each task and arm: whether it is selected, still needed, or why it is out.
 
     Examples:
@@ -92,6 +95,7 @@ class Status(Result):
     means: Floats
     bottleneck: Term | None
     doubts: tuple[str, ...]
+    readings: tuple[Reading, ...]
     split_mismatch: bool | None
     standings: tuple[tuple[str, ...], ...] | None
     _answers: Answers
@@ -142,7 +146,7 @@ class Status(Result):
     @cached_property
     def remaining(self) -> float:
         """The samples still needed if the estimates hold: inf in a tie, and NaN if there is no telling."""
-        look = self._look
+        look = self._look.hindmost
         return 0.0 if self.stop else samples_remaining(look.problem, look.data, look.ruling, look.test)
 
     @cached_property
@@ -164,13 +168,15 @@ class Status(Result):
             return self.selected
         if self.means.size > _MOST_COMPARED:
             return tuple(tuple(problem.arms[arm] for arm in np.flatnonzero(own)) for own in problem.available)
-        return contenders_of(problem, self._look.data, self.selected, self.delta)
+        found = [contenders_of(look.problem, look.data, self.selected, self.delta) for look in self._look.every]
+        return tuple(tuple(filter(set(chain(*own)).__contains__, problem.arms)) for own in zip(*found, strict=True))
 
     @property
     def intervals(self) -> tuple[Interval, ...]:
         """Confidence sequences: each arm against the control, or else the leader, on each metric.
 
         With chance 1 - delta they all hold the truth, at every look. That delta is their own, apart from the stop's.
+        Each covers those of the `readings`.
         """
         return self._intervals.listed
 
@@ -178,7 +184,8 @@ class Status(Result):
     def _intervals(self) -> Intervals:
         if self.means.size > _MOST_COMPARED:
             return Intervals((), (say.too_many_means(self.means.size, _MOST_COMPARED),))
-        return intervals_of(self._problem, self._look.data, self.selected, self.delta)
+        first, *others = (intervals_of(look.problem, look.data, self.selected, self.delta) for look in self._look.every)
+        return reduce(Intervals.covering, others, first)
 
     @property
     def total_items(self) -> int | None:
@@ -241,6 +248,7 @@ class Status(Result):
         else:
             yield say.go_on(problem, self._answers if self.counts[problem.available].all() else None)
         yield from say.remarks(self.stop, self._reasons, self.doubts)
+        yield from (also_stops(each.option, each.cause) for each in self.readings if self.stop)
 
     def _forecast_blocks(self) -> Iterable[str | Table]:
         return self._shown(
@@ -317,6 +325,7 @@ class Status(Result):
         """
         content = answer_keys(self._problem, self._answers) | {key: getattr(self, key) for key in _KEYS}
         content["intervals"] = [vars(interval) for interval in self.intervals]
+        content["readings"] = [vars(reading) for reading in self.readings]
         content |= {key: getattr(self, key) for key in ("verdict", "split_mismatch") if getattr(self, key) is not None}
         content["bottleneck"] = None if self.bottleneck is None else vars(self.bottleneck)
         if self.standings is not None:
@@ -350,6 +359,8 @@ def status_of(
     if decision is not None:
         reasons = [] if ruling.passed and np.array_equal(ruling.answers, decision) else [DECISION_STANDS]
         reasons += filter(None, [look.split_mismatch])
+    if problem.split is not None and problem.split.is_assumed:  # It is of this log, and not of the instance.
+        problem = replace(problem, split=None)
     standings = None
     if problem.items is not None:
         shown = replace(ruling, answers=answers)
@@ -365,8 +376,9 @@ def status_of(
         threshold_name=look.test.name,
         counts=checks.frozen(data.counts),
         means=checks.frozen(data.shown_means * problem.measures.signs + 0.0),
-        bottleneck=look.bottleneck,
+        bottleneck=look.hindmost.bottleneck,
         doubts=tuple(look.doubts),
+        readings=tuple(second.reading for second in look.seconds),
         split_mismatch=None if look.split_mismatch is None else bool(look.split_mismatch),
         standings=standings,
         _answers=answers,

@@ -11,7 +11,7 @@ import numpy as np
 
 from .._checks import Floats
 from .._problem import Problem
-from .._questions.inquiry import Answers
+from .._questions.inquiry import Answers, Selected
 from .._questions.terms import ListedTerm
 from .data.interface import Data, TermResults, TestedTerm
 from .levels import Levels, levels_of, proven_levels
@@ -45,14 +45,17 @@ class Ruling:
         return [term for term in self.terms[task] if term.evidence <= self.threshold]
 
 
-def judge(problem: Problem, data: Data, test: StoppingTest) -> Ruling:
-    """Test the answers that are correct at the estimates, and keep in each task the one nearest to stopping."""
+def judge(problem: Problem, data: Data, test: StoppingTest, wanted: Selected | None = None) -> Ruling:
+    """Test the answers that are correct at the estimates, and keep in each task the one nearest to stopping.
+
+    If the `wanted` answer is among them, no other is tested.
+    """
     inquiry, counts = problem.inquiry, data.counts
     if not counts.ravel()[problem.design.open_cells].all():
         level, no_terms = proven_levels(problem, test).single, [()] * len(problem.tasks)
         return Ruling(inquiry.exact_so_far(data.means), False, 0.0, level, None, "", no_terms)
 
-    answers, results = _nearest_to_stopping(problem, data, levels_of(problem, test, counts.astype(float)))
+    answers, results = _nearest_to_stopping(problem, data, levels_of(problem, test, counts.astype(float)), wanted)
     task, evidence, level = reported(results)
     if results.margins[task] > 0:
         return Ruling(answers, True, evidence, level, None, "", results.terms)
@@ -75,7 +78,9 @@ def _with_stand_ins(means: Floats) -> Floats:
     return np.where(is_unknown, np.nan_to_num(np.fmin.reduce(means, axis=(0, 1))), means)
 
 
-def _nearest_to_stopping(problem: Problem, data: Data, levels: Levels) -> tuple[Answers, TermResults]:
+def _nearest_to_stopping(
+    problem: Problem, data: Data, levels: Levels, wanted: Selected | None
+) -> tuple[Answers, TermResults]:
     """Of answers that are equally near, the first, which is the exact one."""
     inquiry, means = problem.inquiry, _with_stand_ins(data.means)
     no_floors = np.full(len(means), -np.inf)
@@ -84,6 +89,10 @@ def _nearest_to_stopping(problem: Problem, data: Data, levels: Levels) -> tuple[
         return answers, data.test(answers, levels, no_floors)
 
     candidates: list[Sequence[Any]] = [inquiry.candidates(means, task) for task in range(len(means))]
+    for task, names in enumerate(wanted or ()):
+        selected = inquiry.question_in(task).selected
+        same = [each for each in candidates[task] if each is not None and selected(inquiry.own_answer(each)) == names]
+        candidates[task] = same or candidates[task]
     rounds = inquiry.rounds(candidates)
     answers, _ = next(rounds)
     first = data.test(answers, levels, no_floors)

@@ -5,7 +5,6 @@ That mixture is a martingale, so it may be looked at after every row.
 """
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -15,35 +14,44 @@ from .._report import holdups as say
 
 FALSE_ALARM = 0.001
 _CONCENTRATIONS = (10.0, 100.0, 1_000.0, 10_000.0)  # For mismatches from gross to slight.
+_NEARLY_EQUAL = 0.25  # Of an equal share. Counts that are further from it were meant to be unequal.
+_log_gamma = np.vectorize(math.lgamma, otypes=[float])
 
 
-def log_mismatch(counts: Sequence[float], shares: Sequence[float]) -> float:
-    """The log wealth against these shares. If they are true, it ever reaches x with chance at most exp(-x)."""
+def log_mismatch(counts: Floats, shares: Floats) -> float:
+    """The log wealth against these shares. If they are true, it ever reaches x with chance at most exp(-x).
+
+    `counts` is by [batch, arm], where each batch may be off in a way of its own.
+    """
     by_prior = []
     for concentration in _CONCENTRATIONS:
-        total = math.lgamma(concentration) - math.lgamma(concentration + sum(counts))
-        for count, share in zip(counts, shares, strict=True):
-            prior = concentration * share
-            total += math.lgamma(prior + count) - math.lgamma(prior) - count * math.log(share)
-        by_prior.append(total)
+        priors = concentration * shares
+        by_arm = _log_gamma(priors + counts) - _log_gamma(priors) - counts * np.log(shares)
+        by_prior.append(by_arm.sum() + (math.lgamma(concentration) - _log_gamma(concentration + counts.sum(1))).sum())
     return float(np.logaddexp.reduce(by_prior)) - math.log(len(_CONCENTRATIONS))
 
 
 def mismatch(problem: Problem, counts: Floats | Integers) -> str | None:
     """In words, how the counts [task, arm] of what was randomised break the planned split.
 
-    It is empty if they do not, and None if no split was planned.
+    It is empty if they do not, and None if no split was planned, or they are nowhere near an assumed one.
     """
     if problem.split is None:
         return None
-    split, unserved = problem.split
+    split, unserved, is_assumed = problem.split
+    expected = split * counts.sum(axis=1, keepdims=True)
+    is_near = (np.abs(counts - expected) <= _NEARLY_EQUAL * expected).all()
+    if is_assumed and (not is_near or problem.question._most_arms is not None):  # An arm that joins has fewer.
+        return None
     if unserved:
         return say.unserved_arm(unserved[0])
     for task, shares in enumerate(split):
         present = shares > 0
-        if log_mismatch(counts[task, present].tolist(), shares[present].tolist()) < math.log(len(split) / FALSE_ALARM):
+        if log_mismatch(counts[None, task, present].astype(float), shares[present]) < math.log(
+            len(split) / FALSE_ALARM
+        ):
             continue
         seen = counts[task] / counts[task].sum()
         arm = int((np.abs(seen - shares) / np.sqrt(np.where(present, shares, 1.0))).argmax())
-        return say.share_is_off(problem.arms[arm], problem.design.in_task(task), seen[arm], shares[arm])
+        return say.share_is_off(problem.arms[arm], problem.design.in_task(task), seen[arm], shares[arm], is_assumed)
     return ""

@@ -87,6 +87,11 @@ def scatters_of(schema: Schema, name: str, rows: Observations) -> Floats:
     return np.fmax(scatters, 0.0)
 
 
+def spreads_from(schema: Schema, name: str, scatters: Floats, means: Floats, sizes: Floats) -> Floats:
+    """The column of a spread, for rows that have these sums of squares around their means."""
+    return scatters / np.maximum(sizes - 1, 1) if name in schema.variances else scatters + sizes * means**2
+
+
 def _at_the_high_end(means: Floats, sizes: Floats, ends: tuple[float, float]) -> Floats:
     """How many of each row's observations would be at the high end of the range, if all were at an end."""
     low, high = ends

@@ -17,7 +17,7 @@ from .._questions.catalogue import CATALOGUE, question_named
 from .._report.notes import relative_limit
 from .columns import by_name
 from .names import arm_named
-from .options import QuestionOptions
+from .options import ADAPTIVE, QuestionOptions
 from .split import planned_split
 from .statements import Statement, margin_statement, parse_statement
 
@@ -44,7 +44,7 @@ class Asked:
     goals: tuple[Goal, ...]
     statements: tuple[Statement, ...]  # A margin is the last of them.
     control: str | None
-    split: Mapping[str, float | str] | None
+    split: Mapping[str, float | str] | str | None
     most_arms: int | None = None
 
     @classmethod
@@ -138,6 +138,22 @@ class Asked:
             statements=tuple(each._replace(tolerance=tolerance_of(key_of(each))) for each in statements),
         )
 
+    def with_objective(self, column: str, other: str, scale: float) -> Self:
+        """With another column in place of one objective's. Its margin and tolerances are multiplied by `scale`."""
+        goals = [
+            Goal(other, goal.maximizes, scale * goal.tolerance) if goal.column == column else goal
+            for goal in self.goals
+        ]
+        statements = [
+            each._replace(column=other, limit=scale * each.limit, tolerance=scale * each.tolerance)
+            if each.is_margin
+            else each
+            for each in self.statements
+        ]
+        return replace(
+            self, goals=tuple(goals), statements=tuple(statements), within=self.within and scale * self.within
+        )
+
     def among(self, arms: Sequence[str], place: str) -> Self:
         """With its control spelled as one of these arms. `place` says where the arms are named, for an error."""
         if self.control is None:
@@ -185,7 +201,7 @@ class Asked:
                     "pay for them. Leave out the extra arms, or begin a new test with a greater number."
                 )
             problem = problem.with_most_arms(self.most_arms)
-        if self.split is None:
+        if self.split in (None, ADAPTIVE):
             return problem
         return replace(problem, split=planned_split(self.split, problem.arms, problem.available))
 

@@ -51,7 +51,8 @@ def schema_of_batch(schema: Schema, problem: Problem, source: Source, missing: M
         columns = {name: replace(column, drops_blanks=False) for name, column in columns.items()}
     others = tuple(filter(source.has, schema.others))
     schema = replace(schema, keys=keys, columns=with_meanings(columns, missing), others=others)
-    if schema.size is None or "unit" in keys or any(map(source.has, [schema.size, *schema.spreads.values()])):
+    needs_sums = "unit" in keys or schema.cumulative or (schema.overdispersed and "period" not in keys)
+    if schema.size is None or needs_sums or any(map(source.has, [schema.size, *schema.spreads.values()])):
         return schema
     return replace(schema, size_option=None, size=None, squares={}, variances={})
 

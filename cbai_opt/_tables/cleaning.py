@@ -15,8 +15,8 @@ from . import batches
 from .aggregates import check_sizes, means_of_aggregates, rounding_of
 from .names import own_column
 from .observations import Observations
-from .periods import periods_of
-from .readers.labels import Coded, as_names, joined, without_null_words
+from .periods import Periods, found_periods, periods_of
+from .readers.labels import Coded, as_names, joined, with_blanks_apart, without_null_words
 from .readers.source import Source
 from .schema import Schema
 
@@ -46,6 +46,8 @@ def clean(source: Source, schema: Schema, problem: Problem | None = None) -> Cle
         flat_arms, arms, tasks = batches.flat_arms_in(problem, source, schema, labels), problem.arms, problem.tasks
     kept = flat_arms >= 0
     _check_labels(source, schema, labels, kept)
+    if "unit" in labels and "unit" in schema.found:
+        labels["unit"] = with_blanks_apart(labels["unit"])
 
     sizes, rounding = None, {}
     if schema.size is not None:
@@ -74,10 +76,14 @@ def clean(source: Source, schema: Schema, problem: Problem | None = None) -> Cle
         are_sums=np.ones(len(kept), np.bool_) if schema.holds_aggregates else None,
         rounding=rounding,
         labels={option: labels[option] for option in ("unit", "item") if option in labels},
-        periods=periods_of(labels["period"]) if "period" in labels else None,
+        periods=_periods(labels["period"], schema) if "period" in labels else None,
         others=others,
     )
     return Cleaned(rows, kept, schema.with_ranges(ranges))
+
+
+def _periods(coded: Coded, schema: Schema) -> Periods:
+    return found_periods(coded) if "period" in schema.found else periods_of(coded)
 
 
 def _collect(
@@ -91,7 +97,7 @@ def _collect(
     else:
         names = [*schema.columns, *schema.spreads.values(), *([] if schema.size is None else [schema.size])]
         infinite = [name for name, column in schema.columns.items() if column.cap is not None or name not in averaged]
-        by_day = schema.keys.get("period", ())
+        by_day = () if schema.cumulative else schema.keys.get("period", ())  # One day may have several totals.
         codes, table, _ = source.read(texts, names, infinite=infinite, ids=set(texts) - named, by_day=by_day)
         numbers, measured = dict(zip(names, table.T, strict=True)), {}
     by_column = dict(zip(texts, codes, strict=True))
@@ -122,7 +128,7 @@ def blank_label(option: str, schema: Schema, place: str) -> InputError:
 
 def _check_labels(source: Source, schema: Schema, labels: dict[str, Coded], kept: Flags) -> None:
     for option in ("unit", "period", "item"):
-        if option in labels and (lacking := kept & (labels[option][0] < 0)).any():
+        if option in labels and option not in schema.found and (lacking := kept & (labels[option][0] < 0)).any():
             raise blank_label(option, schema, source.locate(int(lacking.argmax())))
 
 

@@ -29,7 +29,6 @@ class Observations:
         periods: The period of each row.
         others: Columns outside the question, as labels.
         unlabelled: How many more rows lacked an arm or a task.
-        notes: What the table's other columns suggest.
     """
 
     arms: Sequence[str]
@@ -44,7 +43,6 @@ class Observations:
     periods: Periods | None = None
     others: dict[str, Coded] = field(default_factory=dict)
     unlabelled: int = 0
-    notes: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.flat_arms)
@@ -58,6 +56,11 @@ class Observations:
         shape = len(self.tasks), len(self.arms)
         counts = np.bincount(self.flat_arms[chosen], None if self.sizes is None else self.sizes[chosen], np.prod(shape))
         return np.rint(counts).astype(np.int64).reshape(shape)
+
+    def by_arm(self) -> list[Integers]:
+        """The rows of each flat (task, arm) that has any."""
+        order = np.argsort(self.flat_arms, kind="stable")
+        return np.split(order, np.flatnonzero(np.diff(self.flat_arms[order])) + 1)
 
     def recording(self, columns: Sequence[str]) -> Flags:
         """The rows that have a value in all these columns."""

@@ -15,6 +15,7 @@ from .columns import by_name, stated_range, with_meanings
 from .formulas import formula_of, possible_columns, spelling_of
 from .names import UNCAPPED, without_per_row
 from .options import TableOptions, flag_of
+from .other_columns import OtherColumns
 from .readers.source import Source
 from .refusals import needing_large_samples, refusals
 from .schema import Column, Formula, Kind, Measure, Schema
@@ -31,6 +32,15 @@ class OpenTable(NamedTuple):
     schema: Schema
     asked: Asked
     model: str
+    others: OtherColumns
+
+    def with_schema(self, schema: Schema) -> "OpenTable":
+        """Under the asymptotic model, if that schema needs it."""
+        model = ASYMPTOTIC if needing_large_samples(schema) else self.model
+        return self._replace(schema=replace(schema, kind=_kind_of(schema, model)), model=model)
+
+    def with_key(self, option: str, column: str) -> "OpenTable":
+        return self.with_schema(self.schema.with_key(option, column))
 
 
 def open_table(table: Any, options: TableOptions) -> OpenTable:
@@ -82,6 +92,8 @@ def open_table(table: Any, options: TableOptions) -> OpenTable:
         size=None if size_option is None else parts[size_option][0],
         squares=column_by_metric("squares"),
         variances=column_by_metric("variance"),
+        cumulative=_switch(options.get("cumulative"), "cumulative"),
+        overdispersed=_switch(options.get("overdispersed"), "overdispersed"),
         total_items=_count(options.get("total_items"), "total_items", "items in a benchmark"),
         shuffled=checks.boolean(options.get("shuffled", False), "shuffled"),
         epochs=_count(options.get("epochs"), "epochs", "epochs"),
@@ -91,7 +103,11 @@ def open_table(table: Any, options: TableOptions) -> OpenTable:
     for refusal in refusals(schema, asked, model, measures):
         raise InputError(refusal)
     schema, asked = _with_percentiles_uncapped(schema, asked, measures)
-    return OpenTable(source, replace(schema, kind=_kind_of(schema, model)), asked, model)
+    ignored = [spelling_of(name, source) for name in listed(options.get("ignore"))]
+    others = OtherColumns(source, schema, parts.get("time", [None])[0], ignored)
+    if schema.cumulative:
+        schema = replace(schema, others=tuple(others.times[:1]))
+    return OpenTable(source, schema, asked, model, others).with_schema(schema)
 
 
 def _kind_of(schema: Schema, model: str) -> Kind:
@@ -102,7 +118,7 @@ def _kind_of(schema: Schema, model: str) -> Kind:
 
 def _named_columns(options: TableOptions) -> dict[str, list[str]]:
     """By option: the columns of labels and of sizes, as they were typed."""
-    given = {key: list(map(str, names)) for key in (*_LABELS, *_SIZES) if (names := listed(options.get(key)))}
+    given = {key: list(map(str, names)) for key in (*_LABELS, "time", *_SIZES) if (names := listed(options.get(key)))}
     for option, columns in given.items():
         if len(columns) > 1 and option not in ("arm", "item"):
             raise InputError(f"{option} is {columns!r:.60}. Name one column: only arm and item may have several.")
@@ -112,6 +128,10 @@ def _named_columns(options: TableOptions) -> dict[str, list[str]]:
     if len(sizes) > 1:
         raise InputError(f"{' and '.join(map(flag_of, sizes))} each say what a row stands for, so give only one.")
     return given
+
+
+def _switch(given: Any, option: str) -> bool | None:
+    return None if given is None else checks.boolean(given, option)
 
 
 def _count(given: Any, option: str, limit: str) -> int | None:

@@ -16,7 +16,8 @@ from .._errors import InputError
 from .statements import parse_number
 
 QUESTION, COLUMNS, ROWS = "The question", "What the columns hold", "What a row is"
-DROP = "drop"
+READINGS = "Second readings"
+DROP, ADAPTIVE = "drop", "adaptive"
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Reader = Callable[[str, str], Any]  # From a flag's text, and its place for an error, to the value.
@@ -31,7 +32,8 @@ class Flag(NamedTuple):
     read: Reader | None = None  # By default the value is the text itself.
     repeatable: bool = False  # The option is a list.
     spelling: str | None = None  # By default the flag is the option's name, with hyphens.
-    default: Any = None
+    default: Any = None  # A switch whose default is None also has a flag that begins with --no-.
+    word: str | None = None  # It may stand in place of a dict.
 
 
 def _read_range(text: str, place: str) -> tuple[float, float]:
@@ -106,11 +108,13 @@ class QuestionOptions(TypedDict, total=False):
         Flag("AMOUNT", QUESTION, 'Keep the control unless an arm is better by this much, as in 0.005 or "2%".'),
     ]
     split: Annotated[
-        Mapping[str, float | str] | None,
+        Mapping[str, float | str] | str | None,
         Flag(
             "ARM=SHARE",
             QUESTION,
-            "For each arm, its planned, fixed share: the counts are checked, and batches keep to it.",
+            "For each arm, its planned, fixed share: the counts are checked, and batches keep to it. With a control, "
+            'decide takes them to be equal, unless this is "adaptive".',
+            word=ADAPTIVE,
         ),
     ]
     tolerances: Annotated[
@@ -199,6 +203,13 @@ class TableOptions(_LabelOptions, QuestionOptions, total=False):
         Mapping[str, str] | None,
         Flag("METRIC=COLUMN", ROWS, "Or their sample variance. With neither, the metric needs a range."),
     ]
+    cumulative: Annotated[
+        bool | None, Flag("", ROWS, "Whether the sums or means are running totals, which include the earlier ones.")
+    ]
+    overdispersed: Annotated[
+        bool | None,
+        Flag("", ROWS, "Whether the arms' differences vary between periods, or else rows of sums, beyond chance."),
+    ]
     item: Annotated[
         str | Sequence[str] | None,
         Flag("COLUMN", ROWS, "Arms are run on the same items, which this column names, or several.", repeatable=True),
@@ -211,6 +222,13 @@ class TableOptions(_LabelOptions, QuestionOptions, total=False):
     epochs: Annotated[
         int | None,
         Flag("N", ROWS, "Each arm is run N times on an item, which counts once it has them all.", _read_count),
+    ]
+    time: Annotated[
+        str | None, Flag("COLUMN", READINGS, "The column of days or times. By default, any that holds dates.")
+    ]
+    ignore: Annotated[
+        str | Sequence[str],
+        Flag("COLUMN", READINGS, "No stop is checked against what this column shows.", repeatable=True, default=()),
     ]
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date, datetime
+from itertools import chain, compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,9 +12,11 @@ import pyarrow as pa
 from pyarrow import compute as pc
 
 from .._checks import Integers
+from .names import NULL_WORDS
 from .readers.cells import encode
 from .readers.labels import Coded, natural, recoded
 
+NO_PERIOD = "(blank)"
 _TIME_OF_DAY = r"(?:T|,? +(?:at +)?)\d{1,2}:\d\d.*$"
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]* ", re.IGNORECASE)
 _SEPARATORS = re.compile(r"[-/., ]+")
@@ -21,6 +24,7 @@ _PLAIN_FORMATS = ("%Y %m %d", "%Y %b %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%
 # A log uses only one of these, and it may not show which.
 _CONVENTIONS = (("%d %m %Y", "%d %m %y"), ("%m %d %Y", "%m %d %y"), ("%y %m %d",))
 _NUMBERED = re.compile(r"(\D*?)(-?\d+(?:\.\d+)?)(\D*)")
+_COMPACT_DATE = re.compile(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])")
 _YEAR_FIRST = re.compile(r"\d{4}\D+\d.*")
 
 
@@ -39,6 +43,12 @@ def _date_of(name: str, formats: Sequence[str]) -> date | None:
         with suppress(ValueError):
             return datetime.strptime(text, form).date()
     return None
+
+
+def is_date(name: str) -> bool:
+    """In any common spelling, with or without a time of day."""
+    formats = (*_PLAIN_FORMATS, *chain(*_CONVENTIONS))
+    return bool(_COMPACT_DATE.fullmatch(name) or _date_of(re.sub(_TIME_OF_DAY, "", name), formats))
 
 
 def _ranks(keys: Sequence[Any]) -> list[int]:
@@ -88,3 +98,16 @@ def periods_of(coded: Coded) -> Periods:
     if (ranks := _ranks_as_numbers(names)) is not None:
         return Periods(*_renamed(codes, names, ranks), True)
     return Periods(*_renamed(codes, names, _ranks(list(map(natural, names)))), False)
+
+
+def found_periods(coded: Coded) -> Periods:
+    """From a column that no user named. The rows that are blank there are one more period, which comes last."""
+    codes, names = coded
+    is_named = np.array([name.lower() not in NULL_WORDS for name in names], np.bool_)
+    if not is_named.all():
+        coded = recoded(codes, np.where(is_named, is_named.cumsum() - 1, -1)), list(compress(names, is_named))
+    periods = periods_of(coded)
+    if periods.codes.min(initial=0) >= 0:
+        return periods
+    codes = np.where(periods.codes < 0, len(periods.names), periods.codes)
+    return periods._replace(codes=codes, names=[*periods.names, NO_PERIOD])

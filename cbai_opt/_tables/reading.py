@@ -22,7 +22,6 @@ from .logs.sample_log import SampleLog
 from .observations import Observations
 from .readers.source import Source
 from .schema import Schema
-from .suspects import notes_on_columns
 
 _LOGS: dict[str, type[Log]] = {"samples": SampleLog, "moments": MomentLog, "items": ItemLog}
 
@@ -41,13 +40,12 @@ def read(source: Source, schema: Schema, problem: Problem | None = None, *, toge
         together: Whether a lazy frame's sums are to show how its metrics vary together, as an instance needs.
     """
     is_first = problem is None
-    notes = tuple(notes_on_columns(source, schema)) if is_first else ()
     columns = lazy_columns(source, schema) if schema.kind == "moments" else None
     if columns is not None and "unit" not in schema.keys:
         observations, schema = sums_by_group(columns, schema, problem, together)
-        return log_of(schema, replace(observations, notes=notes))
+        return log_of(schema, observations)
     if columns is not None and is_first and (in_engine := sums_by_unit(columns, schema)) is not None:
-        return MomentLog(in_engine.schema, (replace(in_engine.survey, notes=notes),), in_engine)
+        return MomentLog(in_engine.schema, (in_engine.survey,), in_engine)
 
     if schema.kind == "items" and is_first:
         schema = replace(schema, others=tuple(item_order.columns_of_evaluate(source, schema)))
@@ -60,7 +58,7 @@ def read(source: Source, schema: Schema, problem: Problem | None = None, *, toge
         schema = schema.with_offsets({name: observations.mean_of(name) for name in schema.averaged_columns})
     if schema.kind == "items" and is_first:
         observations, schema = _with_columns_that_tell_repeats_apart(source, observations, schema)
-    return log_of(schema, replace(observations, notes=notes))
+    return log_of(schema, observations)
 
 
 def read_batch(

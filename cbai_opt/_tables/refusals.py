@@ -6,14 +6,14 @@ from .._errors import flag
 from .._models.asymptotic import ASYMPTOTIC
 from .._models.joint.model import KNOWN, UNKNOWN
 from .asking import Asked
-from .options import flag_of
+from .options import ADAPTIVE, flag_of
 from .schema import Measure, Schema
 
 
 def needing_large_samples(schema: Schema) -> list[str]:
     """The options in use that only the asymptotic model takes."""
-    spreads = [option for option, given in (("--squares", schema.squares), ("--variance", schema.variances)) if given]
-    return schema.groupings + spreads
+    others = {"--squares": schema.squares, "--variance": schema.variances, "--overdispersed": schema.overdispersed}
+    return schema.groupings + [option for option, is_given in others.items() if is_given]
 
 
 def refusals(schema: Schema, asked: Asked, model: str, measures: Mapping[str, Measure]) -> Iterator[str]:
@@ -22,6 +22,7 @@ def refusals(schema: Schema, asked: Asked, model: str, measures: Mapping[str, Me
     yield from _beyond_items(schema, asked, model)
     yield from _without_meaning(schema, asked, model, measures)
     yield from _beyond_aggregates(schema, asked, model)
+    yield from _beyond_batches(schema)
 
 
 def _beyond_items(schema: Schema, asked: Asked, model: str) -> Iterator[str]:
@@ -33,7 +34,7 @@ def _beyond_items(schema: Schema, asked: Asked, model: str) -> Iterator[str]:
         return
     for other in schema.groupings:
         yield f"--item compares the arms item by item, on one value of each metric, so it cannot take {other}."
-    if asked.split is not None:
+    if asked.split not in (None, ADAPTIVE):
         yield "Under --item every arm takes the same items, so there is no split to check: drop --split."
     if schema.size_option is not None:
         yield f"Under --item an arm's rows of an item count once in all, so drop {flag_of(schema.size_option)}."
@@ -104,3 +105,14 @@ def _beyond_aggregates(schema: Schema, asked: Asked, model: str) -> Iterator[str
             )
     if schema.covariates:
         yield f"{given} does not show how a metric varies with its covariate: give a row for each unit."
+
+
+def _beyond_batches(schema: Schema) -> Iterator[str]:
+    """What needs rows of sums, or periods."""
+    if schema.cumulative and not schema.holds_aggregates:
+        yield "--cumulative is about sums or means that include the earlier ones, so give --sums-of or --means-of too."
+    if schema.cumulative and "unit" in schema.keys:
+        yield "--cumulative takes the running totals of whole arms, and not of units: keep only each unit's last row."
+    has_rows_of_sums = schema.holds_aggregates and not schema.cumulative and "unit" not in schema.keys
+    if schema.overdispersed and "period" not in schema.keys and not has_rows_of_sums:
+        yield "--overdispersed takes each period as one observation, so name their column with --period."

@@ -125,10 +125,13 @@ class Schema:
         size: and its column.
         squares: By metric: the column of its sum of squares.
         variances: By metric: the column of its variance.
-        total_items: As the option.
+        cumulative: As the option. None is unstated, and is read as False.
+        overdispersed: Likewise.
+        total_items: Likewise.
         shuffled: Likewise.
         epochs: Likewise.
-        others: Columns outside the question that say something about shared items.
+        others: Columns outside the question that say something about shared items, or the time of running totals.
+        found: The keys whose columns no user named, so that a blank in one is no error.
         decimal: The decimal mark, if it was stated.
         refuses_blanks: Whether a blank of unstated meaning is an error. Otherwise it counts against the answer.
     """
@@ -141,10 +144,13 @@ class Schema:
     size: str | None = None
     squares: dict[str, str] = field(default_factory=dict)
     variances: dict[str, str] = field(default_factory=dict)
+    cumulative: bool | None = None
+    overdispersed: bool | None = None
     total_items: int | None = None
     shuffled: bool = False
     epochs: int | None = None
     others: tuple[str, ...] = ()
+    found: tuple[str, ...] = ()
     decimal: str | None = None
     refuses_blanks: bool = False
 
@@ -223,6 +229,16 @@ class Schema:
             return Range()
         own = self.columns[measure.formula.column].range
         return Range(least=own.least, greatest=own.greatest, is_binary=own.looks_binary) if "unit" in self.keys else own
+
+    def with_key(self, option: str, column: str) -> Self:
+        """With a column of units or of periods that was found in the table."""
+        if self.keys.get(option) == [column]:
+            return self
+        return replace(self, keys=self.keys | {option: [column]}, found=(*self.found, option))
+
+    def with_measure(self, key: str, **changes: Any) -> Self:
+        measures = (replace(each, **changes) if each.key == key else each for each in self.measures)
+        return replace(self, measures=tuple(measures))
 
     def with_ranges(self, ranges: dict[str, Range]) -> Self:
         columns = {name: replace(column, range=ranges.get(name, column.range)) for name, column in self.columns.items()}

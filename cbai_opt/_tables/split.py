@@ -14,10 +14,14 @@ from .statements import parse_amount
 _ROUNDING = 0.005  # Of each share, as in 0.33 for a third.
 
 
+def equal_split(available: Flags) -> Split:
+    return Split(available / available.sum(axis=1, keepdims=True), is_assumed=True)
+
+
 def planned_split(given: Any, arms: Sequence[str], available: Flags) -> Split:
     """`given` holds shares, per cents, or whole parts as in 2 to 1."""
     if not isinstance(given, Mapping):
-        raise InputError(f"split is {given!r:.60}. Give a dict from each arm's name to its share.")
+        raise InputError(f"split is {given!r:.60}. Give a dict from each arm's name to its share, or 'adaptive'.")
     planned, are_parts = dict[str, float](), True
     for name, share in given.items():
         arm = arm_named(name, arms) or str(name)

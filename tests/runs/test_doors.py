@@ -54,7 +54,7 @@ def test_an_experiment_gives_what_decide_gives(kind, seed, tmp_path):
         if number == seed % 4:
             experiment.save(tmp_path / "experiment.json")
             experiment = cb.Experiment.load(tmp_path / "experiment.json")
-    status, decision = experiment.status(), cb.decide(rows, **options)
+    status, decision = experiment.status(), cb.decide(rows, **options, ignore=list(rows))
     assert_same(status, decision)
     assert (status.reason, status.doubts, status.verdict) == (decision.reason, decision.doubts, decision.verdict)
     assert status.assumptions == tuple(each for each in decision.assumptions if "no arm joins" not in each)

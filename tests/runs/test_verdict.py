@@ -190,7 +190,9 @@ def test_the_notebook_view_and_the_plot_keep_names_as_text(run, tmp_path):
 def test_the_mismatch_is_a_ratio_of_likelihoods():
     counts, shares = [530, 270, 200], np.array([0.5, 0.3, 0.2])
     mixed = np.mean([dirichlet_multinomial.pmf(counts, size * shares, 1000) for size in (10, 100, 1e3, 1e4)])
-    assert log_mismatch(counts, shares) == pytest.approx(math.log(mixed / multinomial.pmf(counts, 1000, shares)))
+    assert log_mismatch(np.array([counts]), shares) == pytest.approx(
+        math.log(mixed / multinomial.pmf(counts, 1000, shares))
+    )
 
 
 def test_a_mismatch_holds_up_the_stop_and_the_batch_keeps_to_the_split():

@@ -161,9 +161,6 @@ def test_dependent_metrics_contradict_only_the_independent_model():
 @pytest.mark.parametrize(
     ("columns", "note"),
     [
-        (log(user_id=range(50)), '"user_id" repeat'),
-        (log(**{"Visitor ID": ["x", "y"]}), '"Visitor ID" repeat'),
-        (log(Count=[3]), '"Count" may say how many'),
         (log(arm=["a", "b", "TOTAL"]), '"TOTAL" may be a total'),
         (log(arm=["a", "b", "null"]), '"null" may be rows'),
         (log(arm=["a", "b", None]), "133 rows with a blank arm"),
@@ -174,5 +171,5 @@ def test_notes_on_tables_that_are_not_what_they_seem(columns, note):
     assert note in str(cb.from_data(columns, arm="arm", maximize="y"))
 
 
-def test_ids_that_do_not_repeat_get_no_note():
-    assert decide(log(user_id=range(400))).instance.notes == decide(log()).instance.notes
+def test_the_name_of_a_column_suggests_nothing():
+    assert str(decide(log(user_id=range(400), count=[3]))) == str(decide(log()))

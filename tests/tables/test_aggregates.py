@@ -8,6 +8,7 @@ from made_up_logs import assert_same, decide, sessions
 import cbai_opt as cb
 
 ROWS = sessions(1_500, effect=0.8).assign(won=lambda rows: rows.clicks > 1 - (rows.arm == "b"))
+AS_ROWS = {"ignore": "user"}  # Their sums cannot show that users repeat.
 DAILY = ROWS.groupby(["day", "arm"], as_index=False).agg(
     n=("won", "size"),
     won=("won", "sum"),
@@ -39,7 +40,7 @@ def tally(rows, *columns):
 def test_repeats_are_their_rows(options):
     rows = ROWS.assign(patchy=ROWS.failed.astype(float).mask(ROWS.user % 50 == 0))
     counted, options = tally(rows, "clicks", "views", "failed", "patchy", "day"), {"maximize": "clicks"} | options
-    assert_same(decide(counted, repeats="n", **options), decide(rows, **options), rtol=1e-6)
+    assert_same(decide(counted, repeats="n", **options), decide(rows, **options, **AS_ROWS), rtol=1e-6)
     times = [cb.solve(cb.from_data(t, arm="arm", repeats=n, **options)) for t, n in ((counted, "n"), (rows, None))]
     assert times[0].characteristic_time == pytest.approx(times[1].characteristic_time, rel=1e-6)
 
@@ -48,7 +49,7 @@ def test_repeats_are_their_rows(options):
 @pytest.mark.parametrize("more", [{}, {"period": "day"}, {"model": "asymptotic"}])
 def test_counts_of_one_metric_are_their_rows(table, option, more):
     decision = decide(table, maximize="won", ranges=WON, **{option: "n"}, **more)
-    assert_same(decision, decide(ROWS, maximize="won", ranges=WON, **more))
+    assert_same(decision, decide(ROWS, maximize="won", ranges=WON, **more, **AS_ROWS))
     assert decision.stop and decision.guarantee == ("asymptotic" if more else "proven")
 
 
@@ -62,7 +63,7 @@ def test_a_trillion_observations_are_not_expanded():
 @pytest.mark.parametrize(("limit", "stops"), [(0.3, True), (0.205, False)])
 def test_counts_of_several_metrics_stay_proven(limit, stops):
     options = {"maximize": "won", "subject_to": [f"failed <= {limit}"], "control": "a", "ranges": BOTH}
-    decision, by_rows = decide(DAILY, sums_of="n", **options), decide(ROWS, **options)
+    decision, by_rows = decide(DAILY, sums_of="n", **options), decide(ROWS, **options, **AS_ROWS)
     assert (decision.stop, decision.guarantee) == (stops, "proven")
     assert not any("metrics are independent" in assumption for assumption in decision.assumptions)
     np.testing.assert_allclose(decision.means, by_rows.means)

@@ -207,7 +207,7 @@ def told(pilot, batches, options):
 def test_only_sums_come_back_and_they_decide_alike(load, case, collected):
     columns, options = SUMMED[case]
     rows = table(**columns)
-    assert_decide_alike(load(rows), rows, options)
+    assert_decide_alike(load(rows), rows, options | {"ignore": rows.column_names})
     assert 0 < max(collected) <= MOST_SUMS
 
 
@@ -224,7 +224,7 @@ def test_batches_are_told_alike(load, case):
     columns, options = (SUMMED | COLLECTED)[case]
     rows = table(**columns)
     batches = [load(rows[:700]), load(rows[:0]), rows[700:]]
-    assert_same(told(rows, batches, options), decide(rows, **options), rtol=1e-6)
+    assert_same(told(rows, batches, options), decide(rows, **options, ignore=rows.column_names), rtol=1e-6)
 
 
 @on_engines(COLLECTED)

@@ -341,9 +341,10 @@ def test_the_size_limit_counts_unpacked_bytes_of_all_files(monkeypatch):
 
 
 def test_an_id_that_repeats_only_across_files():
-    files = [write("1.csv", b"id\n1\n2\n"), write("2.csv", b"id\n3\n"), write("3.parquet", as_parquet([["id"], [2]]))]
-    assert not Source(files[:2], []).has_repeats("id")
-    assert Source(files, []).has_repeats("id")
+    rows = [["arm", "y", "id"], *(["ab"[user % 2], user % 2 == 0, user] for user in range(60))]
+    files = [write("1.csv", as_text(rows)), write("2.parquet", as_parquet(rows))]
+    assert cb.decide(files[0], arm="arm", maximize="y").stop
+    assert "Read with --unit id" in cb.decide(files, arm="arm", maximize="y").reason
 
 
 def test_text_that_may_hold_thousands_beside_typed_numbers():

@@ -126,10 +126,12 @@ def test_ids_need_not_be_sorted():
 
 
 @pytest.mark.parametrize(
-    ("ids", "expected"), [([1, 2, None, None], False), ([1, 2, 1], True), (["a", " ", " ", "b"], False)]
+    ("ids", "expected"),
+    [([*range(40), *[None] * 40], []), ([*range(40)] * 2, ["--unit id"]), ([*map(str, range(40)), *" " * 40], [])],
 )
 def test_repeated_ids(hold, ids, expected):
-    assert Source(hold(id=ids), []).has_repeats("ID") == expected
+    status = cb.decide(hold(arm=["a", "b"] * 40, y=[True, False] * 40, id=ids), arm="arm", maximize="y")
+    assert [reading.option for reading in status.readings] == expected
 
 
 def test_a_blank_of_pandas_is_a_metric_that_was_not_measured():

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from ..opening import open_table
-from ..options import TableOptions
+from ..opening import OpenTable
 from ..reading import read
 from .estimator import Estimator
 from .items import ItemEstimator
@@ -13,8 +12,8 @@ from .samples import SampleEstimator
 _BY_KIND: dict[str, Any] = {"samples": SampleEstimator, "moments": MomentEstimator, "items": ItemEstimator}
 
 
-def estimator_of(table: Any, options: TableOptions, *, together: bool) -> Estimator[Any]:
-    """Open a table, read it, and put the options' question to it. `together` is as for `read`."""
-    source, schema, asked, model = open_table(table, options)
-    estimator: Estimator[Any] = _BY_KIND[schema.kind](read(source, schema, together=together), asked, model)
+def estimator_of(table: OpenTable, *, together: bool = False) -> Estimator[Any]:
+    """Read a table, and put its question to it. `together` is as for `read`."""
+    log = read(table.source, table.schema, together=together)
+    estimator: Estimator[Any] = _BY_KIND[table.schema.kind](log, table.asked, table.model)
     return estimator

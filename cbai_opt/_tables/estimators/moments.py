@@ -108,6 +108,8 @@ class MomentEstimator(Estimator[MomentLog]):
             problem = problem.noting(notes.UNCORRELATED)
         is_constant = (np.diagonal(covariances, axis1=2, axis2=3) == 0)[summary.counts > 0].any(axis=0)
         problem = problem.noting(*(notes.does_not_vary(measures[each].key) for each in np.flatnonzero(is_constant)))
+        if self.schema.overdispersed:
+            problem = problem.noting(notes.NOT_OVERDISPERSED)
         return problem.noting(notes.STEADY_SPLIT) if "period" in self.schema.keys else problem
 
     def resampled(self, rng: np.random.Generator) -> Problem:

@@ -31,6 +31,8 @@ def sums_by_unit(columns: LazyColumns, schema: Schema) -> "UnitsInEngine | None"
     if not labels.are_plain(columns, schema, groups):
         return None
     units = UnitsInEngine(columns, schema, groups)
+    if "unit" in schema.found and units.some_id("is_blank"):
+        return None
     units.check_for_blank_ids()
     return None if units.some_id("is_untidy") else units
 

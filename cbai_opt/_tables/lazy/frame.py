@@ -9,14 +9,12 @@ import narwhals as nw
 import numpy as np
 
 from ..names import KEY_SEPARATOR, find_column
-from ..readers.frames import Frame, engine_errors
+from ..readers.frames import FIRST_ROWS, Frame, engine_errors
 from ..readers.source import Source
 from ..schema import Schema
 from . import float32
 from .collation import ignores_case
 from .portable import as_number, boolean_as_double, nan_as_null
-
-FIRST_ROWS = 100_000  # What is read of a large frame, for a first look at its columns.
 
 
 def lazy_frame(source: Source) -> Frame | None:
@@ -27,14 +25,6 @@ def lazy_frame(source: Source) -> Frame | None:
 def own_name(name: str, table: Frame) -> str:
     """What a column is called in the lazy frame."""
     return str(table.names[find_column(name, table.header, table.place)])
-
-
-def first_rows(source: Source) -> Source:
-    """Those of a lazy frame. Any other table is whole."""
-    table = lazy_frame(source)
-    if table is None:
-        return source
-    return Source(table.frame.head(FIRST_ROWS).rename(dict(zip(table.names, table.header, strict=True))), ())
 
 
 @dataclass(frozen=True)

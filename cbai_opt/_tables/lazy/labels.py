@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..._checks import Integers
+from ..periods import NO_PERIOD
 from ..schema import Schema
 from .by_group import Groups
 from .collation import in_engine_order
@@ -29,7 +30,8 @@ def are_plain(columns: LazyColumns, schema: Schema, groups: Groups) -> bool:
             return False
     if rows.periods is None:
         return True
-    return rows.periods.are_in_order and _sort_as_time(columns, schema.keys["period"][0], found, rows.periods.codes)
+    is_ordered = rows.periods.are_in_order and NO_PERIOD not in rows.periods.names
+    return is_ordered and _sort_as_time(columns, schema.keys["period"][0], found, rows.periods.codes)
 
 
 def _have_one_spelling(spellings: list[Any], codes: Integers) -> bool:

@@ -7,11 +7,11 @@ import narwhals as nw
 from ..._checks import LIMITS
 from ..._errors import InputError
 from ..names import own_column
-from ..readers.frames import engine_errors
+from ..readers.frames import FIRST_ROWS, engine_errors
 from ..readers.source import Source
 from ..schema import Schema
 from .collation import ignores_case
-from .frame import FIRST_ROWS, lazy_frame, own_name
+from .frame import lazy_frame, own_name
 
 _MOST_UNTALLIED = 1_000_000
 _MOST_KINDS = 1_000  # Of rows, among the first ones, for a tally to be worth it.

@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+from ..._checks import Integers
 from ..._guarantee import Assumes, assume
 from ..._problem import Problem
 from ..._report import holdups, notes
@@ -17,6 +18,7 @@ from ..._stopping.stopping_test import StoppingTest
 from ..names import own_column
 from ..observations import Observations
 from ..periods import Periods
+from ..running_totals import increments
 from ..schema import Schema
 from ..suspects import notes_on_names
 
@@ -62,10 +64,21 @@ class Log(ABC):
         return type(self)(schema, (*parts, *later.parts))
 
     @property
-    def observations(self) -> Observations:
+    def told(self) -> Observations:
+        """The rows of all the batches."""
         if len(self.parts) > 1:
             self.parts = (self._condensed(self.parts),)
         return self.parts[0]
+
+    @cached_property
+    def observations(self) -> Observations:
+        """The same, with each observation in one row alone."""
+        return increments(self.told, self.schema) if self.schema.cumulative else self.told
+
+    @property
+    def counts(self) -> Integers:
+        """[task, arm]: what was randomised."""
+        return self.observations.count()
 
     @abstractmethod
     def _condensed(self, parts: Sequence[Observations]) -> Observations:
@@ -75,8 +88,10 @@ class Log(ABC):
     def data(self, problem: Problem, test: StoppingTest) -> Data:
         """What the judge reads. The problem is one that `applied_to` gave."""
 
-    def check(self) -> None:  # noqa: B027
+    def check(self) -> None:
         """Refuse what only all the rows together show to be wrong, and no later row could mend."""
+        if self.schema.cumulative:
+            _ = self.observations
 
     def applied_to(self, problem: Problem) -> Problem:
         """The problem, with what the rows have shown of its ranges, and their notes."""
@@ -109,7 +124,8 @@ class Log(ABC):
         if not schema.refuses_blanks:  # Otherwise the names are the user's own choice, and not a table's.
             yield from notes_on_names(rows.arms, "arm")
             yield from notes_on_names(rows.tasks, "task")
-        yield from rows.notes
+        if schema.cumulative:
+            yield notes.running_totals(len(self.told), "period" in schema.keys)
         if rows.unlabelled:
             yield notes.unlabelled(
                 rows.unlabelled, [schema.labels[key] for key in ("arm", "task") if key in schema.keys]

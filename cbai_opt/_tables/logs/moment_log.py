@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ..._checks import Integers
 from ..._errors import InputError, flag
 from ..._guarantee import Assumes, Assumption, assume
 from ..._problem import Problem
@@ -75,6 +76,10 @@ class MomentLog(Log):
         """Each measure over the rows that record it."""
         return self.summable.summary(self.covariate_means, {})
 
+    @property
+    def counts(self) -> Integers:
+        return self.summary.counts
+
     def _is_positive(self, column: str) -> bool:
         """Whether nothing shows that the column can be negative."""
         return self.schema.columns[column].range.ends[0] >= 0
@@ -93,6 +98,7 @@ class MomentLog(Log):
         return found
 
     def check(self) -> None:
+        super().check()
         for formula in (measure.formula for measure in self.schema.measures):
             if formula.denominator is None or self._is_positive(formula.column):
                 continue
@@ -141,9 +147,17 @@ class MomentLog(Log):
         if self.blank_columns(dropped=False) or any(self.observations.rounding.values()) or self.summary.in_two_arms:
             in_doubt = by_metric(self._at_an_extreme(is_least=True)), by_metric(self._at_an_extreme(is_least=False))
         recorded = by_metric(self.estimates_from(self.summary))
-        return Moments(
+        data = Moments(
             problem, test, self.summary.counts, recorded, in_doubt, schema.holds_aggregates, not schema.untestable
         )
+        if not schema.overdispersed:
+            return data
+        return replace(data, batches=data if "period" in schema.keys else self._by_row().data(problem, test))
+
+    def _by_row(self) -> "MomentLog":
+        """With each row of sums as a unit."""
+        rows = replace(self.observations, labels={"unit": (np.arange(len(self.observations)), [])})
+        return MomentLog(replace(self.schema.with_key("unit", ""), overdispersed=False), (rows,))
 
     @cached_property
     def _twin_ids(self) -> tuple[str, str] | None:
@@ -165,6 +179,8 @@ class MomentLog(Log):
 
     def _assumptions(self) -> Iterator[Assumption]:
         schema, unit, period = self.schema, self.schema.labels.get("unit"), self.schema.labels.get("period")
+        if schema.overdispersed:
+            yield assume(Assumes.GAUSSIAN_BATCHES, period or "row of sums")
         if period is None:
             yield assume(Assumes.NO_DRIFT) if unit is None else assume(Assumes.UNITS_DO_NOT_DRIFT, unit)
         else:

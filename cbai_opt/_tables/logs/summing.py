@@ -63,10 +63,10 @@ def moments_by(
 
 
 class InMemory:
-    """`Summable` rows that have been cleaned."""
+    """`Summable` rows that have been cleaned. `order` is that of the highest moment that is needed."""
 
-    def __init__(self, rows: Observations, schema: Schema) -> None:
-        self._rows, self._schema, self._blocks = rows, schema, blocks_of(rows, schema)
+    def __init__(self, rows: Observations, schema: Schema, order: int = 3) -> None:
+        self._rows, self._schema, self._blocks, self._order = rows, schema, blocks_of(rows, schema), order
         self._units = units_of(rows, self._blocks) if "unit" in rows.labels else None
         if self._units is None:
             self._groups = self._blocks.groups_of(rows.flat_arms, None if rows.periods is None else rows.periods.codes)
@@ -129,7 +129,7 @@ class InMemory:
 
     def _moments(self, measure: Measure, rows: Observations, chosen: Flags) -> CentralMoments:
         (groups, weights, own), within = self._contributions(measure, rows, chosen), self._within(measure, rows)
-        moments = moments_by(groups, self._blocks.size, own, weights, within and within.taken(chosen))
+        moments = moments_by(groups, self._blocks.size, own, weights, within and within.taken(chosen), self._order)
         return moments.padded([quantity is not None for quantity in own], measure.offset)
 
     def _changed(self, fills: Mapping[str, float], shifts: Mapping[str, float]) -> Observations:

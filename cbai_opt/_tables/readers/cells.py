@@ -51,6 +51,21 @@ def as_arrow(column: Any) -> Any:
         return _as_list(column)
 
 
+def as_arrow_or_text(column: Any) -> Any:
+    cells = as_arrow(column)
+    return as_text(cells) if isinstance(cells, list) else cells
+
+
+def cells_at(column: Any, rows: Any) -> Any:
+    """Some rows of a column of any library."""
+    if isinstance(column, pa.Array | pa.ChunkedArray):
+        return column.take(rows)
+    if isinstance(column, np.ndarray | nw.Series):
+        return column[rows]
+    cells = column if isinstance(column, list) else list(column)
+    return [cells[row] for row in rows.tolist()]
+
+
 def chunks_of(cells: Any) -> list[Any]:
     """The plain arrays that an Arrow column consists of."""
     return cells.chunks if isinstance(cells, pa.ChunkedArray) else [cells]

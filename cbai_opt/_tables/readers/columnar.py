@@ -1,7 +1,9 @@
 """Parquet, Feather and ORC files, of which only the columns asked for are read."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from typing import Any
 
 import pyarrow as pa
@@ -12,6 +14,8 @@ from ..names import folded
 from . import kinds
 from .files import File, check_size
 from .reader import Reader
+
+_FEWEST_ROW_GROUPS = 8
 
 
 class ColumnarFile(Reader):
@@ -59,18 +63,19 @@ class ColumnarFile(Reader):
             )
 
     def collect(self, positions: Sequence[int]) -> list[Any]:
-        names = [self.header[position] for position in positions]
-        self._check_values(self.rows_in_all * len(names))
-        columns = {
-            name: pa.repeat(pa.scalar(self.partition[name], pa.string()), self.rows)
-            for name in names
-            if name in self.partition
-        }
-        if own := [name for name in names if name not in columns]:
+        self._check_values(self.rows_in_all * len(positions))
+        return self._columns(positions, self._read)
+
+    def _columns(self, positions: Sequence[int], read: Callable[[Any, list[str]], Any]) -> list[Any]:
+        names, rows, table = [self.header[position] for position in positions], self.rows, {}
+        if own := [name for name in names if name not in self.partition]:
             with self._open() as stream:
-                table = self._read(stream, own)
-            columns |= {name: table[name] for name in own}
-        return [columns[name] for name in names]
+                table = read(stream, own)
+            rows = len(table)
+        return [
+            table[name] if name in own else pa.repeat(pa.scalar(self.partition[name], pa.string()), rows)
+            for name in names
+        ]
 
     def locate(self, row: int) -> str:
         return f"{self.file}, row {row + 1}"
@@ -90,6 +95,20 @@ class ParquetFile(ColumnarFile):
 
     def _read(self, stream: Any, names: list[str]) -> Any:
         return self._reader(stream).read(names, use_threads=False)
+
+    def sample(self, positions: Sequence[int], share: float) -> list[Any]:
+        """The first rows of each row group, if there are enough of those to cover the file."""
+
+        def read(stream: Any, names: list[str]) -> Any:
+            reader, batches = self._reader(stream), list[Any]()
+            for group in range(reader.num_row_groups):
+                size = math.ceil(share * reader.metadata.row_group(group).num_rows)
+                batches += islice(reader.iter_batches(size or 1, [group], names, use_threads=False), 1)
+            return pa.Table.from_batches(batches)
+
+        with self._open() as stream:
+            has_many = self._reader(stream).num_row_groups >= _FEWEST_ROW_GROUPS
+        return self._columns(positions, read) if has_many and self.rows else super().sample(positions, share)
 
 
 class OrcFile(ColumnarFile):

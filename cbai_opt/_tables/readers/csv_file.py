@@ -1,8 +1,10 @@
 """Named columns of a CSV file, as text. The header is the first row that has the names asked for."""
 
 import codecs
+import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice, pairwise
 from typing import Any
 
@@ -13,6 +15,7 @@ from ..._checks import LIMITS
 from ..._documents import not_utf8
 from ..._errors import InputError
 from ..names import MOST_TITLE_LINES, folded, likeness
+from .cells import as_arrow_or_text
 from .files import File
 from .quoting import LINE_END, Quoting, count_lines
 from .reader import Reader
@@ -22,6 +25,7 @@ _QUOTINGS = {separator: Quoting(separator) for separator in _SEPARATORS}
 _BLANK = re.compile(rb'(?:[%s \r\n]|" *")*+' % _SEPARATORS.encode())
 _WORD = re.compile(r'"[^"]*"|\S+')
 _BLOCK_BYTES = 2**20
+_FIRST_CELLS = 1_000
 _HEAD_BYTES = 5 * 2**20  # The titles and the header lie within these.
 
 
@@ -60,6 +64,7 @@ class CsvFile(Reader):
             raise not_utf8(file.name)
         self._check_not_spaced(head, names)
         self.quoting = _QUOTINGS[self.separator]
+        self._is_large, self._kept = len(head) > _HEAD_BYTES, dict[str, list[Any]]()
         self.first_line = count_lines(head[: self.start]) + 1
 
     def _find_header(self, head: bytes, names: Sequence[str]) -> None:
@@ -151,22 +156,51 @@ class CsvFile(Reader):
             rows = [row for row in self.quoting.row.findall(block) if not self._is_skipped(row, width)]
             return _parse(b"".join([b"\n", *rows]), self.separator, names, used)
 
+    def keep(self, is_wanted: Callable[[str, Any], bool], most: int) -> None:
+        """Have the next `collect` of a large file keep some more columns, chosen by their names and first cells."""
+        if self._is_large:
+            width = self._width()
+            names = [str(position) for position in range(min(width, len(self.header)))]
+            with suppress(pa.ArrowInvalid):
+                first = self._parse_block(next(self._blocks())[1], width, names).slice(0, _FIRST_CELLS)
+                wanted = [
+                    name for name in names if is_wanted(self.header[int(name)].strip(), as_arrow_or_text(first[name]))
+                ]
+                self._kept = {name: [] for name in wanted[:most]}
+
     def collect(self, positions: Sequence[int]) -> list[Any]:
-        width = max(self._width(), max(positions) + 1)
         wanted = [str(position) for position in positions]
+        if all(self._kept.get(name) for name in wanted):
+            with suppress(pa.ArrowInvalid):
+                return [pa.chunked_array(self._kept[name]).cast(pa.string()) for name in wanted]
+        width = max(self._width(), max(positions) + 1)
+        kept = {name: list[Any]() for name, chunks in self._kept.items() if not chunks and name not in wanted}
         unnamed = [str(position) for position in range(len(self.header), width)]
         chunks: dict[str, list[Any]] = {name: [] for name in wanted}
         for line, block in self._blocks():
             try:
-                table = self._parse_block(block, width, wanted + unnamed)
-                table = table.cast(pa.schema((name, pa.string()) for name in table.column_names))
+                cells = self._parse_block(block, width, [*wanted, *unnamed, *kept])
+                table = cells.select(wanted + unnamed).cast(pa.schema((name, pa.string()) for name in wanted + unnamed))
             except pa.ArrowInvalid:
                 raise self._fault(line, block, width) from None
             if any(cell.strip() for name in unnamed for cell in table[name].unique().to_pylist()):
                 raise self._fault(line, block, width)
             for name in wanted:
                 chunks[name] += table[name].chunks
+            for name in kept:
+                kept[name] += cells[name].chunks
+        self._kept |= kept
         return [pa.chunked_array(chunks[name], pa.string()) for name in wanted]
+
+    def sample(self, positions: Sequence[int], share: float) -> list[Any]:
+        """The first rows of each block, as bytes."""
+        width, wanted = max(self._width(), max(positions) + 1), [str(position) for position in positions]
+        parts = (self.quoting.split(block[: math.ceil(share * len(block))])[0] for _, block in self._blocks())
+        try:
+            table = pa.concat_tables(self._parse_block(part, width, wanted) for part in parts if part)
+        except pa.ArrowInvalid:
+            return super().sample(positions, share)
+        return [table[name] for name in wanted]
 
     def locate(self, row: int) -> str:
         width = self._width()

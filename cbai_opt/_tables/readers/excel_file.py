@@ -136,10 +136,7 @@ class ExcelFile(Reader):
             for position in positions:
                 if formula.top > self.top and formula.left <= position + 1 <= formula.right:
                     raise self._no_value(position + 1, formula.top)
-        return [self.glance(position) for position in positions]
-
-    def glance(self, position: int) -> Any:
-        return [row[position] if position < len(row) else None for row in self.rows.values()]
+        return [[row[place] if place < len(row) else None for row in self.rows.values()] for place in positions]
 
     def locate(self, row: int) -> str:
         return f"{self.file}, row {list(self.rows)[row]}"

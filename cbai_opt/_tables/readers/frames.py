@@ -11,6 +11,8 @@ import pyarrow as pa
 from ..._errors import CbaiError, InputError
 from .reader import Reader
 
+FIRST_ROWS = 100_000  # What is read of a lazy frame, for a first look at its columns.
+
 
 @contextmanager
 def engine_errors() -> Iterator[None]:
@@ -62,6 +64,15 @@ class Frame(Reader):
             with engine_errors():
                 frame = frame.select(names).collect()
         return [frame.get_column(name) for name in names]
+
+    def sample(self, positions: Sequence[int], share: float) -> list[Any]:
+        """Engines have no one way to draw rows, so a lazy frame gives its first."""
+        if not isinstance(self.frame, nw.LazyFrame):
+            return super().sample(positions, share)
+        with engine_errors():
+            return list(
+                self.frame.select([self.names[each] for each in positions]).head(FIRST_ROWS).collect().iter_columns()
+            )
 
 
 def _is_one_value(values: Any) -> bool:

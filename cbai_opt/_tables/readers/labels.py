@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,10 @@ from pyarrow import compute as pc
 
 from ..._checks import Integers
 from ..names import KEY_SEPARATOR, NULL_WORDS, WHOLE_FLOAT, label_of, tidied
-from .cells import as_arrow, as_text, encode
+from .cells import as_arrow_or_text, as_text, chunks_of, encode
 
 Coded = tuple[Integers, list[str]]  # Each row's code, which is -1 for a blank, and the names.
+_ISO_HOUR = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:")
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?")
 
 
@@ -24,13 +26,23 @@ def _floats_as_text(distinct: Any) -> Any:
     return as_text(int(number) if abs(number) < 2.0**63 and number.is_integer() else number for number in numbers)
 
 
+def _by_hour(cells: Any) -> Any:
+    """Text cut off after the hour and encoded, if it is all timestamps in the ISO form. Few of those are alike."""
+    if not _ISO_HOUR.match(next((cell for cell in cells[:100].to_pylist() if cell), "")):
+        return None
+    hours = encode(pc.binary_slice(cells.cast(pa.binary()), 0, len("2000-01-01T00:")))
+    if not all(_ISO_HOUR.match(hour.decode(errors="replace")) for hour in hours.dictionary.to_pylist() if hour):
+        return None
+    return hours.cast(pa.dictionary(pa.int32(), pa.string()))
+
+
 def spellings_of(column: Any, by_day: bool = False) -> tuple[Any, Any]:
     """The distinct values of a column as text, and each row's position among them, which is null for a null."""
-    cells = as_arrow(column)
-    if isinstance(cells, list):
-        cells = as_text(cells)
+    cells = as_arrow_or_text(column)
     if by_day and pa.types.is_timestamp(cells.type):
         cells = pc.local_timestamp(cells).cast(pa.date32())
+    if by_day and cells.type == pa.string() and (hours := _by_hour(cells)) is not None:
+        return pc.utf8_slice_codeunits(hours.dictionary, 0, len("2000-01-01")), hours.indices
     encoded = encode(cells)
     distinct = encoded.dictionary
     if pa.types.is_floating(distinct.type):
@@ -44,18 +56,20 @@ def spellings_of(column: Any, by_day: bool = False) -> tuple[Any, Any]:
     return distinct, encoded.indices
 
 
-def has_repeats(parts: list[tuple[Any, Any]]) -> bool:
-    """Whether a label is in two rows, from `spellings_of` each file's column."""
-    filled = []
-    for spellings, positions in parts:
-        is_filled = pc.not_equal(pc.utf8_trim_whitespace(spellings), "")
-        filled.append(spellings.filter(is_filled))
-        if is_filled.take(positions).true_count > is_filled.true_count:
-            return True
-    if len(filled) < 2:
-        return False
-    together = pa.chunked_array(filled)
-    return len(together.unique()) < len(together)
+def some_spellings(cells: Any, count: int) -> list[str]:
+    """The distinct values of about so many cells that are not empty, from all over an Arrow column."""
+    cells = cells.filter(pc.not_equal(cells, "")) if cells.type == pa.string() else cells.drop_null()
+    spellings, _ = spellings_of(cells.take(np.arange(0, len(cells), len(cells) // count + 1)), by_day=True)
+    return list(spellings.drop_null().to_pylist())
+
+
+def bare_codes(parts: Sequence[Any]) -> Integers:
+    """Each row's code, from the Arrow column of each file. It gives no names, which take most of the time for ids."""
+    if len({cells.type for cells in parts}) > 1:
+        parts = [pc.take(*spellings_of(cells)) for cells in parts]
+    spellings, positions = spellings_of(pa.chunked_array([*chain(*map(chunks_of, parts))], parts[0].type))
+    is_blank = pc.is_in(pc.ascii_lower(pc.ascii_trim_whitespace(spellings)), pa.array([None, "", *NULL_WORDS]))
+    return _of_rows(pc.if_else(is_blank, -1, np.arange(len(spellings))), positions)
 
 
 def natural(name: str) -> tuple[tuple[Any, ...], str]:
@@ -141,10 +155,17 @@ def concatenated(parts: Sequence[Coded]) -> Coded:
 
 
 def without_null_words(coded: Coded) -> Coded:
-    """Units' ids, among which a word such as NULL is a blank."""
+    """Labels among which a word such as NULL is a blank."""
     codes, names = coded
     is_null = pc.is_in(pc.utf8_lower(pa.array(names, pa.string())), pa.array(NULL_WORDS)).to_numpy(zero_copy_only=False)
     return (recoded(codes, np.where(is_null, -1, np.arange(len(names)))), names) if is_null.any() else coded
+
+
+def with_blanks_apart(coded: Coded) -> Coded:
+    """Units' ids, where each row that has none is a unit of its own. Those get codes, but no names."""
+    codes, names = coded
+    is_blank = codes < 0
+    return (np.where(is_blank, len(names) - 1 + is_blank.cumsum(), codes), names) if is_blank.any() else coded
 
 
 def twins_among(names: Sequence[str]) -> tuple[str, str] | None:

@@ -3,6 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
+from .cells import cells_at
+
 
 class Reader:
     """A file or a frame that has been opened, but not yet read.
@@ -23,9 +27,14 @@ class Reader:
         """The columns at these distinct positions, each an Arrow or NumPy array, a narwhals series or a list."""
         raise NotImplementedError
 
-    def glance(self, position: int) -> Any:
-        """A column that is outside the question, for a note. A cell with no known value may be left blank."""
-        return self.collect([position])[0]
+    def sample(self, positions: Sequence[int], share: float) -> list[Any]:
+        """The same, of about this share of the rows, from all over the table. They are the same rows every time."""
+        columns = self.collect(positions)
+        if share >= 1:
+            return columns
+        length = len(columns[0])
+        rows = np.random.default_rng(0).geometric(share, round(share * length) + 1).cumsum() - 1
+        return [cells_at(column, rows[rows < length]) for column in columns]
 
     def locate(self, row: int) -> str:
         """Where the user finds a row of `collect`."""

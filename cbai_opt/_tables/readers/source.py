@@ -12,13 +12,15 @@ from pyarrow import compute as pc
 from ..._checks import LARGEST_MAGNITUDE, Flags, Floats
 from ..._errors import InputError
 from ..names import find_column, folded
-from .cells import chunks_of
+from .cells import as_arrow_or_text, chunks_of
 from .formats import open_files
 from .frames import open_frame
-from .labels import Coded, code_ids, code_names, has_repeats, spellings_of
+from .labels import Coded, code_ids, code_names, spellings_of
 from .numbers import numbers_of
 from .numerals import parse_numbers
 from .reader import Reader
+
+_SAMPLED_ROWS, _SAMPLED_BY_ROOT = 100_000, 35
 
 
 def _open(data: Any, names: Sequence[str]) -> list[Reader]:
@@ -67,14 +69,21 @@ class Source:
         """Whether a column of numbers in the last `read` held only Booleans, or words such as yes and no."""
         return name in self._booleans
 
-    def has_repeats(self, name: str) -> bool:
-        """Whether a value other than a blank is in this column twice. Tables that lack the column are passed over."""
-        columns = []
-        for table in self.tables:
-            matches = [position for position, column in enumerate(table.header) if folded(column) == folded(name)]
-            if matches:
-                columns.append(spellings_of(table.glance(matches[0])))
-        return has_repeats(columns)
+    @property
+    def length(self) -> int:
+        """The rows in the last `read`."""
+        return sum(self._lengths)
+
+    def sample(self, names: Sequence[str]) -> dict[str, list[Any]]:
+        """By column: its cells in some rows of each file. Before any `read` they are all the rows.
+
+        Two rows of a unit are both among n rows of N with chance (n / N)^2, so n grows with the root of N.
+        """
+        length = max(self.length, 1)
+        share = min(max(_SAMPLED_ROWS, _SAMPLED_BY_ROOT * length**0.5) / length, 1.0)
+        positions = ([find_column(name, table.header, table.place) for name in names] for table in self.tables)
+        by_table = [table.sample(own, share) for table, own in zip(self.tables, positions, strict=True)]
+        return {name: list(map(as_arrow_or_text, parts)) for name, *parts in zip(names, *by_table, strict=True)}
 
     def locate(self, row: int) -> str:
         """Where the user finds a row of `read`."""
@@ -117,7 +126,7 @@ class Source:
         spelled, measured = zip(*by_table, strict=True)
         pa.default_memory_pool().release_unused()  # The text is gone, and NumPy cannot reuse Arrow's memory.
 
-        values = np.empty((sum(self._lengths), len(numbers)))
+        values = np.empty((self.length, len(numbers)))
         absent = np.zeros(values.shape, np.bool_)
         for index, name in enumerate(numbers):
             start = 0

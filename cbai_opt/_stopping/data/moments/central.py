@@ -148,8 +148,8 @@ class Blocks(NamedTuple):
     def groups_of(self, flat_arms: Integers, periods: Integers | None) -> Integers:
         if periods is None:
             return flat_arms
-        tasks, arms = np.divmod(flat_arms, self.arms)
-        return (tasks * self.periods + periods) * self.arms + arms
+        earlier = 0 if self.tasks == 1 else flat_arms // self.arms * (self.periods - 1)  # Of the tasks before.
+        return (earlier + periods) * self.arms + flat_arms
 
     @property
     def flat_arms(self) -> Integers:

@@ -21,6 +21,7 @@ from ..interface import Caveats, Finding, Steering, TermResults, rows_by_urgency
 from ..row_by_row import refute_rows
 from .estimates import Estimated, means_of, overlap, spreads_of
 from .large_sample import RowEntry, row_finding, unseen_observations
+from .overdispersion import log_wealth_of_batches
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,7 @@ class Moments:
         in_doubt: If some values are hidden: the same, as low and as high as they can be.
         are_sums: The table held sums, so its values were never seen.
         are_testable: Sums that have neither a spread nor a range show their means, and test nothing.
+        batches: Under overdispersion: the same by period, or with each row of sums as a unit. A row must fail on both.
     """
 
     problem: Problem
@@ -44,6 +46,7 @@ class Moments:
     in_doubt: tuple[Sequence[Estimated], Sequence[Estimated]] | None
     are_sums: bool
     are_testable: bool
+    batches: "Moments | None" = None
 
     @cached_property
     def means(self) -> Floats:
@@ -79,16 +82,24 @@ class Moments:
             return [Finding(-np.inf, waits.NO_SPREAD)] * len(rows)
         return [self._finding(task, row) for row in rows]
 
-    def _finding(self, task: int, row: Row) -> Finding:
-        """It reads each mean with all that is in doubt as it most favours the row."""
+    def _entries(self, row: Row) -> list[RowEntry]:
+        """Each mean, with all that is in doubt as it most favours the row."""
         problem, entries = self.problem, []
         for arm, metric, oriented in sorted(row.entries, key=lambda entry: entry[2]):
             coefficient = oriented * float(problem.measures.signs[metric])
             estimated = self.recorded if self.in_doubt is None else self.in_doubt[coefficient > 0]
             entries.append(RowEntry(arm, coefficient, estimated[metric], problem.ranges[metric].stated_ends))
+        return entries
+
+    def _finding(self, task: int, row: Row) -> Finding:
+        problem, delta = self.problem, self.stopping_test.delta
         metric, aim = row.entries[0][1], self.stopping_test.aim(problem)
         gap = aim.gap if aim is not None and aim.metric == metric else None
-        return row_finding(task, row.bound, entries, gap, problem.measures.label(metric), self.stopping_test.delta)
+        finding = row_finding(task, row.bound, self._entries(row), gap, problem.measures.label(metric), delta)
+        if self.batches is None:
+            return finding
+        between = log_wealth_of_batches(task, row.bound, self.batches._entries(row))
+        return finding._replace(log_wealth=min(finding.log_wealth, between))
 
     def guarantee(self) -> Guarantee:
         if not self.are_testable:
@@ -122,9 +133,8 @@ class Moments:
         if compared:  # Comparing within periods whose splits differ loses some precision.
             counts = np.floor(counts * overlap(compared[0])[:, None])
         # A metric that has not varied is in no tie: it may vary yet.
-        can_forecast = self.are_testable and bool(
-            variances[problem.available].all() and counts[problem.available].all()
-        )
+        has_varied = bool(variances[problem.available].all() and counts[problem.available].all())
+        can_forecast = self.are_testable and self.batches is None and has_varied
         has_periods = self.recorded[0].by_period is not None
         return Steering(
             replace(problem, model=model), model.clairvoyant(), counts.ravel(), is_young, has_periods, can_forecast
