@@ -28,6 +28,7 @@ class SharedItems(NamedTuple):
     total: int | None  # The size of the benchmark, or None if the question is about items like these.
     bets_on_ranges: bool = True  # Otherwise every test is a large-sample one.
     results: tuple[Floats, ...] = ()  # By task, oriented [arm, item, metric], if they are all known.
+    noisy: tuple[str, ...] = ()  # Metrics that have no fixed outcomes. Their rows are tested as for items like these.
 
 
 def _numbered(count: int) -> tuple[str, ...]:

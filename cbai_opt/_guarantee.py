@@ -45,6 +45,7 @@ class Assumes(Enum):
     # Of shared items:
     INDEPENDENT_ITEMS = auto()
     FIXED_OUTCOMES = auto()
+    OTHER_OUTCOMES_ARE_FIXED = auto()  # The metrics whose outcomes are not.
     RANDOM_ORDER = auto()
     SKIPPED_FOR_GOOD = auto()
     GAUSSIAN_CONTRASTS = auto()  # A metric.

@@ -223,6 +223,14 @@ class Problem:
         """A stop then pays for as many arms, so that they may join while the test runs."""
         return self._with_question(_most_arms=count)
 
+    def with_noise(self, metrics: Iterable[str]) -> Problem:
+        """On shared items, where a second run of a call changed these metrics. If one is ranked, nothing is exact."""
+        assert self.items is not None
+        noisy = tuple(dict.fromkeys(name for name in (*self.items.noisy, *metrics) if name in self.metrics))
+        ranked = {self.metrics[metric] for metric, _ in self.measures.objectives}
+        is_exact = ranked.isdisjoint(noisy) and set(self.metrics) != set(noisy)
+        return replace(self, items=self.items._replace(total=self.items.total if is_exact else None, noisy=noisy))
+
     def without_means(self) -> Problem:
         """Only the structure, which is all that a learner may know."""
         items = self.items and self.items._replace(results=())

@@ -42,6 +42,7 @@ _TEMPLATES = {
     Assumes.GAUSSIAN_BATCHES: "the arms' differences in each {} are independent draws from one Gaussian distribution",
     Assumes.INDEPENDENT_ITEMS: "the items are independent draws from one population",
     Assumes.FIXED_OUTCOMES: "an arm has one outcome on an item, whenever it is run",
+    Assumes.OTHER_OUTCOMES_ARE_FIXED: "but for {}, an arm has one outcome on an item, whenever it is run",
     Assumes.RANDOM_ORDER: "the items were run in a random order, and not sorted or by topic",
     Assumes.SKIPPED_FOR_GOOD: (
         "the results that an arm lacks before its last one were skipped for good, whatever the outcomes"

@@ -197,3 +197,21 @@ def values_disagree(column: str, values: Sequence[str], item: Sequence[str], arm
 
 def budget_is_spent(budget: str) -> str:
     return f"the budget of {budget} is spent: raise it and, with a log, the same call goes on"
+
+
+def differs_when_rerun(metrics: Sequence[str]) -> str:
+    return f"run is random: {' and '.join(metrics)} differed when a call was run again"
+
+
+def too_noisy(metrics: Sequence[str]) -> str:
+    return (
+        f"{differs_when_rerun(metrics)}, so a narrow lead may be chance, and the items have run out: give more, give a "
+        "tolerance, or have run average several tries"
+    )
+
+
+def reruns_are_due(calls: int) -> str:
+    return (
+        f"this stop is exact only if run repeats itself, and the budget cannot pay for {calls} more calls to see that: "
+        "raise it, or give deterministic=True"
+    )

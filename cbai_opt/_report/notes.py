@@ -6,7 +6,7 @@ import numpy as np
 
 from .._checks import Integers
 from .._errors import flag
-from .holdups import units_in_two_arms
+from .holdups import differs_when_rerun, units_in_two_arms
 
 _MOST_ARMS_LISTED = 8
 
@@ -62,6 +62,11 @@ def read_items(rows: int, items: int, observations: int) -> str:
     if observations < rows:
         note += f" An arm's repeats of an item are averaged, which leaves {observations:,} observations."
     return note
+
+
+def on_noise(metrics: Sequence[str], changes_all: bool) -> str:
+    where = "" if changes_all else " for that"
+    return f"Only the test for items like these counts{where}, since {differs_when_rerun(metrics)}."
 
 
 def items_left_out(rows: int) -> str:

@@ -55,10 +55,15 @@ def evidence_on_items(evidence: float, threshold: float, cost: str) -> str:
     return f"Evidence {evidence:.4g} against the threshold of {threshold:.4g}, after {cost}."
 
 
-def evaluations_in_words(count: int, full_grid: int | None, from_log: int, spent: float, cost: str | None) -> str:
+def evaluations_in_words(
+    count: int, full_grid: int | None, reruns: int, from_log: int, spent: float, cost: str | None
+) -> str:
+    """`count` leaves out the `reruns`."""
     text = f"{count:,} evaluations"
     if full_grid is not None:
         text += f", of the {full_grid:,} in the full grid"
+    if reruns:
+        text += f", and {reruns:,} more to see whether run repeats itself"
     if from_log:
         text += f" ({from_log:,} came from the log)"
     return text if cost is None else f"{text}; they spent {figure(spent)} in {cost}"

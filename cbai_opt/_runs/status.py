@@ -49,6 +49,7 @@ class Spending(NamedTuple):
     from_log: int
     spent: float
     cost: str | None
+    reruns: int = 0
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -198,7 +199,7 @@ class Status(Result):
 
     @property
     def evaluations(self) -> int:
-        """From `evaluate`: the calls that have been paid for, those of the log included."""
+        """From `evaluate`: the calls that have been paid for, those of the log and the reruns included."""
         return self._paid.evaluations
 
     @property
@@ -292,7 +293,9 @@ class Status(Result):
     def _of_items(self, standings: tuple[tuple[str, ...], ...]) -> Iterator[str | Table]:
         problem, full_grid = self._problem, self.total_items and self.total_items * int(self._problem.available.sum())
         yield say.scope_of_the_answer(self.total_items)
-        cost = say.evaluations_in_words(self.samples, full_grid, self.from_log, self.spent, self.cost)
+        cost = say.evaluations_in_words(
+            self.samples, full_grid, self._paid.reruns, self.from_log, self.spent, self.cost
+        )
         yield say.evidence_on_items(self.evidence, self.threshold, cost)
         if not self.stop:
             yield from self._contender_blocks()

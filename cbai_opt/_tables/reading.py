@@ -19,6 +19,7 @@ from .logs.item_log import ItemLog
 from .logs.log import Log
 from .logs.moment_log import MomentLog
 from .logs.sample_log import SampleLog
+from .names import own_column
 from .observations import Observations
 from .readers.source import Source
 from .schema import Schema
@@ -48,7 +49,8 @@ def read(source: Source, schema: Schema, problem: Problem | None = None, *, toge
         return MomentLog(in_engine.schema, (in_engine.survey,), in_engine)
 
     if schema.kind == "items" and is_first:
-        schema = replace(schema, others=tuple(item_order.columns_of_evaluate(source, schema)))
+        noisy = tuple(name for name in schema.columns if source.has(item_order.NOISY + own_column(name)))
+        schema = replace(schema, others=tuple(item_order.columns_of_evaluate(source, schema)), noisy=noisy)
     table, its_schema = tallied(source, schema)
     cleaned = clean(table, its_schema, problem)
     observations, schema = cleaned.observations, replace(schema, columns=cleaned.schema.columns)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._checks import Floats, Integers
+from .._checks import Flags, Floats, Integers
 from .._errors import InputError
 from .aggregates import scatters_of, spreads_from
 from .grouping import first_rows, means_by, numbered
@@ -12,7 +12,7 @@ from .observations import Observations, joined_observations
 from .periods import periods_of
 from .schema import Schema
 
-_LAST_DIGITS = 1e-9  # Of a total: what a difference of two may be off by.
+_ROUNDING = 1e-6  # The share of a total that it may be off by, as exports round.
 
 
 def _days(rows: Observations) -> Integers | None:
@@ -21,19 +21,38 @@ def _days(rows: Observations) -> Integers | None:
     return times[0].codes if times and times[0].are_in_order else None
 
 
-def _arm_that_shrinks(rows: Observations) -> int | None:
-    """A flat arm whose count falls. Without a time, the table may begin with the first rows or with the last."""
-    days = _days(rows)
-    for own in rows.by_arm():
-        counts = rows.weights[own]
-        steps = np.diff(counts if days is None else counts[np.lexsort([counts, days[own]])])
-        if (steps < 0).any() and (days is not None or (steps > 0).any()):
-            return int(rows.flat_arms[own[0]])
-    return None
+def earlier(snapshots: Observations, values: Floats) -> Floats:
+    """For each snapshot, the value of its arm's one before, or else 0."""
+    is_first = np.diff(snapshots.flat_arms, prepend=-1) != 0
+    return np.where(is_first, 0.0, np.roll(values, 1))
 
 
-def _summed_by_time(rows: Observations, schema: Schema) -> Observations:
+def in_order(rows: Observations) -> Observations:
+    """By arm, from the earliest to the latest. Without a time, the table may begin with either."""
+    if (days := _days(rows)) is not None:
+        return rows.at(np.lexsort([rows.weights, days, rows.flat_arms]))
+    by_arm = [own if rows.weights[own[0]] <= rows.weights[own[-1]] else own[::-1] for own in rows.by_arm()]
+    return rows.at(np.concatenate(by_arm))
+
+
+def _shrinks(snapshots: Observations) -> Flags:
+    return snapshots.weights < earlier(snapshots, snapshots.weights)
+
+
+def only_grow(snapshots: Observations, schema: Schema) -> bool:
+    """Whether no count falls, and no total of a column that is never negative."""
+    for name in schema.metric_columns:
+        own = snapshots.only(snapshots.recording([name]))
+        totals, off = own.values[name] * own.weights, 2 * own.rounding.get(name, 0.0) * own.weights
+        if schema.columns[name].range.least >= 0 and (totals + off < (1 - _ROUNDING) * earlier(own, totals)).any():
+            return False
+    return not _shrinks(snapshots).any()
+
+
+def summed_by_time(rows: Observations, schema: Schema) -> Observations:
     """An arm's rows of one time, such as those of its countries, as one."""
+    if not rows.others:
+        return rows
     groups = numbered(rows.flat_arms, *(codes for codes, _ in rows.others.values()))
     firsts, values = first_rows(groups), {}
     sizes = np.bincount(groups, rows.weights).astype(float)
@@ -46,24 +65,23 @@ def _summed_by_time(rows: Observations, schema: Schema) -> Observations:
     return replace(rows.at(firsts), values=values, sizes=sizes)
 
 
-def snapshots_of(rows: Observations, schema: Schema) -> Observations:
-    """By arm, from the earliest to the latest. It is an error if some arm's count falls."""
-    if rows.others and _arm_that_shrinks(rows) is not None:
-        rows = _summed_by_time(rows, schema)
-    if (flat_arm := _arm_that_shrinks(rows)) is not None:
+def _snapshots_of(rows: Observations, schema: Schema) -> Observations:
+    """In order. It is an error if some count falls, or if an arm's rows of one time may follow one another."""
+    snapshots = in_order(summed_by_time(rows, schema))
+    if len(snapshots) < len(rows) and only_grow(in_order(rows), schema):
+        raise InputError(
+            f"An arm has several running totals for one value of {schema.others[0]!r}, which may be of its segments, "
+            "or may follow one another. Add up segments, keep only the last of the others, or name a column of exact "
+            "times with --time."
+        )
+    if (shrinks := _shrinks(snapshots)).any():
+        arm = rows.arms[snapshots.flat_arms[shrinks.argmax()] % len(rows.arms)]
         remedy = "" if rows.others else "If an arm has several rows at each time, name the times' column with --time. "
         raise InputError(
-            f"--cumulative says that the rows are running totals, but the count {schema.size!r} of the arm "
-            f'"{rows.arms[flat_arm % len(rows.arms)]}" falls. {remedy}If they are none, drop --cumulative.'
+            f'--cumulative says that the rows are running totals, but the count {schema.size!r} of the arm "{arm}" '
+            f"falls. {remedy}If they are none, drop --cumulative."
         )
-    days = _days(rows)
-    return rows.at(np.lexsort([*([] if days is None else [days]), rows.weights, rows.flat_arms]))
-
-
-def earlier(snapshots: Observations, values: Floats) -> Floats:
-    """For each snapshot, the value of its arm's one before, or else 0."""
-    is_first = np.diff(snapshots.flat_arms, prepend=-1) != 0
-    return np.where(is_first, 0.0, np.roll(values, 1))
+    return snapshots
 
 
 def _latest(snapshots: Observations) -> Observations:
@@ -81,11 +99,11 @@ def _differences(snapshots: Observations, schema: Schema) -> Observations:
         means, half = snapshots.values[name], snapshots.rounding.get(name, 0.0)
         shift = before * (means - earlier(snapshots, means)) / added
         values[name] = np.clip(means + shift, *schema.columns[name].range.stated_ends)
-        is_wrong = np.abs(values[name] - means - shift) > widening * (half + _LAST_DIGITS * np.abs(means))
+        is_wrong = np.abs(values[name] - means - shift) > widening * (half + _ROUNDING * np.abs(means))
         if name in schema.spreads:
             scatters = scatters_of(schema, name, snapshots)
             own = scatters - earlier(snapshots, scatters) - shift**2 * added * sizes / np.maximum(before, 1)
-            is_wrong |= own < -_LAST_DIGITS * scatters
+            is_wrong |= own < -_ROUNDING * scatters
             values[schema.spreads[name]] = spreads_from(schema, name, np.maximum(own, 0.0), values[name], added)
         if is_wrong.any():
             raise _not_added(snapshots, int(is_wrong.argmax()), name)
@@ -107,7 +125,7 @@ def increments(rows: Observations, schema: Schema) -> Observations:
     """What each period added to each arm, or else its latest totals. Whatever came after the last values is blank."""
     if not len(rows):
         return rows
-    snapshots = snapshots_of(rows, schema)
+    snapshots = _snapshots_of(rows, schema)
     whole = _latest(snapshots.only(snapshots.recording(schema.metric_columns)))
     recorded = _differences(whole.only(whole.weights > earlier(whole, whole.weights)), schema)
 

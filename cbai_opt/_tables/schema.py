@@ -131,6 +131,7 @@ class Schema:
         shuffled: Likewise.
         epochs: Likewise.
         others: Columns outside the question that say something about shared items, or the time of running totals.
+        noisy: The columns that, by the log of `evaluate`, differed when a call was run again.
         found: The keys whose columns no user named, so that a blank in one is no error.
         decimal: The decimal mark, if it was stated.
         refuses_blanks: Whether a blank of unstated meaning is an error. Otherwise it counts against the answer.
@@ -150,6 +151,7 @@ class Schema:
     shuffled: bool = False
     epochs: int | None = None
     others: tuple[str, ...] = ()
+    noisy: tuple[str, ...] = ()
     found: tuple[str, ...] = ()
     decimal: str | None = None
     refuses_blanks: bool = False

@@ -36,12 +36,13 @@ class Benchmark:
         return {"solved": bool(self.solved[arm][item]), "cost": self.cost[arm][item]}
 
     def evaluate(self, run=None, **options):
-        return cb.evaluate(run or self, **{"arms": list(SKILLS), "items": range(self.size), **QUESTION, **options})
+        grid = {"arms": list(SKILLS), "items": range(self.size), "deterministic": True}
+        return cb.evaluate(run or self, **grid | QUESTION | options)
 
 
 def on_grid(grid, **options):
     grid = np.asarray(grid)
-    options = {"maximize": "y", **options}
+    options = {"maximize": "y", "deterministic": True, **options}
     return cb.evaluate(lambda a, i: {"y": grid[a, i]}, arms=range(len(grid)), items=range(grid.shape[1]), **options)
 
 
@@ -255,7 +256,7 @@ def test_a_killed_process_loses_only_its_calls_in_flight(tmp_path):
     calls = []
     options = {"arms": ["a", "b"], "items": range(40), "maximize": "y", "log": tmp_path / "log"}
     assert cb.evaluate(lambda arm, item: calls.append(item) or {"y": item % 2 == 0}, **options).stop
-    assert len(calls) == 50
+    assert len(calls) == 50 + 16  # A tie is exact only if its calls repeat themselves.
 
 
 @pytest.mark.parametrize(("cut", "lost"), [(1, 0), (2, 1), (40, 1), (-3, 1)])
@@ -370,7 +371,7 @@ def test_items_may_be_any_objects(tmp_path):
     for _ in range(2):
         options = {"arms": [0.1, 0.2], "items": items, "maximize": "y", "ranges": {"y": OPEN}, "log": tmp_path / "log"}
         result = cb.evaluate(lambda arm, item: seen.append(item) or {"y": arm, "model": object()}, **options)
-    assert result.best_arms == ("0.2",) and len(seen) == 18 and all(any(s is i for i in items) for s in seen)
+    assert result.best_arms == ("0.2",) and len(seen) == 18 + 16 and all(any(s is i for i in items) for s in seen)
 
 
 def test_a_per_cent_written_as_a_number_holds_up_the_stop():

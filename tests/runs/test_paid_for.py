@@ -51,7 +51,7 @@ def test_a_metric_that_stops_being_boolean_is_refused_then():
 
 
 def test_an_open_range_pays_for_the_grid_and_items_like_these_are_asymptotic():
-    assert evaluate(Calls(int), ranges={"solved": (-math.inf, math.inf)}).evaluations == 400
+    assert evaluate(Calls(int), ranges={"solved": (-math.inf, math.inf)}).samples == 400
     result = evaluate(Calls(int), items=range(2_000), generalize=True)
     assert (result.stop, result.guarantee) == (True, "asymptotic") and result.counts.min() >= 300
 
@@ -97,7 +97,7 @@ def test_a_log_of_the_last_release_goes_on(tmp_path):
     options = {"arm": "arm", "item": "item", "maximize": "solved", "total_items": 200}
     assert cb.decide(log, **options).evidence == pytest.approx(1.4936442262216014)  # As the release found.
     result = evaluate(run, log=log)
-    assert (result.from_log, result.evaluations, len(run)) == (20, 32, 12)
+    assert (result.from_log, result.evaluations, len(run)) == (20, 32 + 16, 12 + 16)
     assert cb.decide(log, **options).evidence == pytest.approx(result.evidence)
 
 

@@ -40,7 +40,7 @@ def own_log(path, **options):
     def run(arm, item):
         return {"y": item % 10 < {"a": 8, "b": 4}[arm]}
 
-    return cb.evaluate(run, arms=["a", "b"], items=range(1_000), maximize="y", log=path, **options)
+    return cb.evaluate(run, arms=["a", "b"], items=range(1_000), maximize="y", log=path, deterministic=True, **options)
 
 
 def test_the_log_of_evaluate_is_shuffled_however_it_is_sorted_since(tmp_path):

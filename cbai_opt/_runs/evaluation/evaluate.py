@@ -16,7 +16,6 @@ from ..._errors import InputError
 from ..._guarantee import Assumes, assume
 from ..._questions.base import Question
 from ..._report import holdups
-from ..._sampling.race import Race
 from ..._stopping.data.interface import Caveats
 from ..._stopping.stopping_test import StoppingTest
 from ..._tables.columns import by_name, stated_range
@@ -28,6 +27,7 @@ from ..status import NEXT_BATCH, Spending, Status, status_of
 from .asking import Asking, asking_of
 from .journal import OWN_KEYS, Journal
 from .names import by_their_names
+from .reruns import MOST_RERUNS
 from .results import Results
 from .runner import Runner
 
@@ -49,6 +49,7 @@ def evaluate(
     ranges: Mapping[str, tuple[float, float]] | None = None,
     delta: float = 0.05,
     generalize: bool = False,
+    deterministic: bool = False,
     cost: str | None = None,
     budget: float | None = None,
     log: str | os.PathLike[str] | None = None,
@@ -58,7 +59,8 @@ def evaluate(
 ) -> Status:
     """Run arms on the same items, each only while it can still change the answer.
 
-    No pair of an arm and an item is run twice. An exception in `run`, or a result that cannot be used, ends the
+    Each arm is run once on an item. But before a narrow win is called exact, up to 16 calls are run again, and if a
+    result differs the answer is for items like these. An exception in `run`, or a result that cannot be used, ends the
     evaluation once the calls in flight are in, and names the arm and the item.
 
     Args:
@@ -79,6 +81,7 @@ def evaluate(
             benchmark, each metric whose mean is in the question needs one, unless it is True or False.
         delta: The chance of a wrong answer that is allowed.
         generalize: Whether the answer is for items like these. By default it is for exactly these items.
+        deterministic: Whether `run` is known to give the same result every time, so that no call is run again.
         cost: The metric that says what a call cost. By default each costs 1.
         budget: No call starts once this much is spent, counting what the log holds.
         log: A file to which each result is appended. The same call goes on from there.
@@ -98,6 +101,7 @@ def evaluate(
     if not callable(run):
         raise InputError(f"run is {run!r:.60}. Give a function of an arm and an item, that returns a dict of metrics.")
     generalize = checks.boolean(generalize, "generalize")
+    most_reruns = 0 if checks.boolean(deterministic, "deterministic") else MOST_RERUNS
     if version is not None and not isinstance(version, str | int):
         raise InputError(f'version is {version!r:.60}. Give a name or a whole number, such as "prompt-2".')
     if log is not None and not isinstance(log, str | os.PathLike):
@@ -130,19 +134,21 @@ def evaluate(
     results, test = Results(problem, delta, columns, cost), StoppingTest(delta)
     journal = Journal(None if log is None else Path(log).expanduser(), named_arms, named_items, seed, version)
     with journal.held():
-        runner = Runner(run, named_arms, ordered, results, journal, test, budget)
+        runner = Runner(run, named_arms, ordered, results, journal, test, budget, most_reruns)
         runner.finish(n_jobs)
-        return _status_after(runner.race(), results, test, budget)
+        return _status_after(runner, results, test, budget)
 
 
-def _status_after(race: Race, results: Results, test: StoppingTest, budget: float) -> Status:
-    data, found = results.data, []
+def _status_after(runner: Runner, results: Results, test: StoppingTest, budget: float) -> Status:
+    race, data, found = runner.race(), results.data, []
     if race.needs:
         found.append(holdups.budget_is_spent(figure(budget)))
-    elif not race.ruling.passed and data.total is None:
-        found.append(holdups.ITEMS_RAN_OUT)
+    elif not race.ruling.passed and (data.total is None or data.noisy):
+        found.append(holdups.too_noisy(data.noisy) if data.noisy else holdups.ITEMS_RAN_OUT)
+    elif due := runner.reruns_due():
+        found.append(holdups.reruns_are_due(len(due)))
     caveats = Caveats(found, assumptions=[assume(Assumes.NO_ARM_IS_ADDED_TO_THE_LOG)])
-    spending = Spending(results.evaluations, results.from_log, results.spent, results.cost)
+    spending = Spending(results.evaluations, results.from_log, results.spent, results.cost, len(results.reruns))
     look = Look(data.problem, test, data, race.ruling, caveats)
     return status_of(look, partial(race.next_batch, NEXT_BATCH), spending=spending)
 

@@ -1,6 +1,7 @@
 """The `log` file of `evaluate`: one JSON object a line, written as each result comes. docs/files.md lists its keys.
 
 A result that could not be used is kept, with its arm and item, under `rejected`: so `decide` passes it over.
+So is that of a call that was run again, under `cbai_rerun`.
 """
 
 import json
@@ -8,7 +9,7 @@ import math
 import os
 import re
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,12 +17,12 @@ from typing import Any, NamedTuple
 from ..._documents import write_atomically
 from ..._errors import InputError
 from ..._files.guarded import lock_of
-from ..._tables.logs.item_order import POSITION
+from ..._tables.logs.item_order import NOISY, POSITION
 from .names import content_digest, digest, unabridged
 
-_VERSION, _CONTENT, _RETURNED = "cbai_version", "cbai_content", "cbai_returned"
-OWN_KEYS = ("arm", "item", "seed", "benchmark", "rejected", POSITION, _VERSION, _CONTENT, _RETURNED)
-_OPENINGS = ('{"arm": ', '{"rejected": ')
+_VERSION, _CONTENT, _RETURNED, _RERUN = "cbai_version", "cbai_content", "cbai_returned", "cbai_rerun"
+OWN_KEYS = ("arm", "item", "seed", "benchmark", "rejected", POSITION, _VERSION, _CONTENT, _RETURNED, _RERUN)
+_OPENINGS = ('{"arm": ', '{"rejected": ', '{"cbai_rerun": ')
 
 
 class Entry(NamedTuple):
@@ -32,6 +33,8 @@ class Entry(NamedTuple):
     item: str
     result: Any
     was_rejected: bool
+    is_rerun: bool
+    had_these_arms: bool  # Whether the evaluation that made a rerun had the same arms as this one.
 
 
 def _storable(value: Any) -> Any:
@@ -65,6 +68,7 @@ class Journal:
         self._origin: dict[str, Any] = {"seed": seed, "benchmark": digest(repr(names))}
         if version is not None:
             self._origin[_VERSION] = str(version)
+        self._arms = digest(repr(sorted(arms)))
         self._contents = {}  # By arm. A name may leave out part of what it names, and this does not.
         if path is not None:
             of_items = content_digest(items[name] for name in names)
@@ -80,6 +84,10 @@ class Journal:
 
     def append_rejected(self, arm: str, item: str, result: Any) -> None:
         self._write(arm, {"rejected": {"arm": arm, "item": item, "result": result}})
+
+    def append_rerun(self, arm: str, item: str, result: Any, differing: Sequence[str]) -> None:
+        rerun = {"arm": arm, "item": item, "result": result, "arms": self._arms}
+        self._write(arm, {_RERUN: rerun} | {NOISY + name: True for name in differing})
 
     def _write(self, arm: str, content: Mapping[str, Any]) -> None:
         row = _storable(content) | self._origin
@@ -159,9 +167,11 @@ class Journal:
 
     def _entry(self, line: str, number: int) -> Entry:
         row = _parsed(line)
-        was_rejected = isinstance(row, dict) and isinstance(row.get("rejected"), dict)
-        if was_rejected:
-            row |= row["rejected"]
+        apart = next(
+            (key for key in ("rejected", _RERUN) if isinstance(row, dict) and isinstance(row.get(key), dict)), ""
+        )
+        if apart:
+            row |= row[apart]
         if not isinstance(row, dict) or not {"arm", "item", "seed", "benchmark"} <= row.keys():
             raise InputError(
                 f"Line {number} of {self.path} is not a result that evaluate wrote: {line[:60]!r}. "
@@ -184,7 +194,8 @@ class Journal:
                     f"The log {self.path} has {option} {row.get(key)!r} (line {number}), and this call has {option} "
                     f"{self._origin.get(key)!r}. Give {option}={row.get(key)!r}, or another log."
                 )
-        return Entry(number, arm, str(row["item"]), row.get("result") if was_rejected else row, was_rejected)
+        result, had_these_arms = row.get("result") if apart else row, row.get("arms") == self._arms
+        return Entry(number, arm, str(row["item"]), result, apart == "rejected", apart == _RERUN, had_these_arms)
 
 
 def _acquired(path: Path) -> Any:

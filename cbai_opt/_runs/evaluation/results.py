@@ -11,10 +11,12 @@ from ... import _checks as checks
 from ..._checks import Floats
 from ..._errors import InputError, choices
 from ..._problem import Problem
+from ..._stopping.data.items.grid import Grid
 from ..._stopping.data.items.item_grid import ItemGrid
 from ..._tables.schema import Column
 
 Numbers = dict[str, float]  # A checked result, by column. A bool stays one.
+_LAST_DIGITS = 1e-9  # A sum that is taken in another order is the same result.
 
 
 def _checked_value(result: Mapping[str, Any], name: str, column: Column) -> float:
@@ -60,7 +62,9 @@ class Results:
         self.data = ItemGrid(self._with_ranges(problem), delta)
         self.evaluations = self.from_log = 0
         self.spent: float = 0
+        self.reruns: set[tuple[int, int]] = set()
         self._early: dict[tuple[int, int], Floats] = {}
+        self._given = Grid.empty(len(problem.arms), len(problem.metrics))  # The data hold only a quantile's event.
 
     def _with_ranges(self, problem: Problem) -> Problem:
         quantiles, named = problem.measures.quantiles, enumerate(zip(problem.metrics, problem.ranges, strict=True))
@@ -82,14 +86,31 @@ class Results:
     def has(self, arm: int, position: int) -> bool:
         return position < self.data.grids[0].counts[arm] or (arm, position) in self._early
 
-    def tell(self, arm: int, position: int, numbers: Numbers) -> None:
+    def _pay_for(self, numbers: Numbers) -> None:
         self.evaluations += 1
         self.spent += 1 if self.cost is None else numbers[self.cost]
+
+    def tell(self, arm: int, position: int, numbers: Numbers) -> None:
+        self._pay_for(numbers)
         self._note_kinds(numbers)
         done, measures = self.data.grids[0].counts, self.data.problem.measures
-        self._early[arm, position] = measures.orient(np.array([[numbers[name] for name in measures.names]], float))
-        while (arm, int(done[arm])) in self._early:
-            self.data.append(0, arm, self._early.pop((arm, int(done[arm]))))
+        self._early[arm, position] = np.array([[numbers[name] for name in measures.names]], float)
+        while (given := self._early.pop((arm, int(done[arm])), None)) is not None:
+            self._given.append(arm, given)
+            self.data.append(0, arm, measures.orient(given))
+
+    def differing(self, arm: int, position: int, numbers: Numbers) -> list[str]:
+        """The metrics in which a second result of a call is not the first."""
+        first = self._early[arm, position][0] if (arm, position) in self._early else self._given.values[arm, position]
+        pairs = zip(self.data.problem.metrics, first.tolist(), strict=True)
+        return [name for name, value in pairs if not math.isclose(value, numbers[name], rel_tol=_LAST_DIGITS)]
+
+    def tell_rerun(self, arm: int, position: int, numbers: Numbers) -> None:
+        """It is paid for, and is compared with the first result, but it never joins the data."""
+        self._pay_for(numbers)
+        self.reruns.add((arm, position))
+        if noisy := set(self.differing(arm, position, numbers)) - set(self.data.noisy):
+            self.data = ItemGrid(self.data.problem.with_noise(sorted(noisy)), self._delta, self.data.grids)
 
     def _note_kinds(self, numbers: Numbers) -> None:
         """The tests depend only on whether a column has held numbers, and its remedies on whether those are 0 and 1."""

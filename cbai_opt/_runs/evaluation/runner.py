@@ -16,6 +16,7 @@ from ..._stopping.standings import standings_of
 from ..._stopping.stopping_test import StoppingTest
 from .calls import CallPool, Pair
 from .journal import Journal
+from .reruns import deciding_calls
 from .results import Numbers, Results
 
 _AHEAD = 4  # For each job, an arm may have this many results that wait for a slow call before them.
@@ -32,6 +33,7 @@ class Runner:
         log: Where it is kept.
         test: When to stop.
         budget: In the units of `results.spent`.
+        most_reruns: How many calls may be run again, to see whether their results are fixed.
     """
 
     def __init__(
@@ -43,6 +45,7 @@ class Runner:
         log: Journal,
         test: StoppingTest,
         budget: float,
+        most_reruns: int,
     ) -> None:
         self._run = run
         self._arms = list(arms.items())
@@ -52,33 +55,38 @@ class Runner:
         self._test = test
         self._log = log
         self._budget = budget
+        self._reruns_left = most_reruns
 
     def finish(self, n_jobs: int) -> None:
         """Go on from the log, until the answer is known, the budget is spent, or nothing is left to run."""
         self._resume()
         with CallPool(self._call, n_jobs) as calls, Progress(self._in_words) as progress:
             self._ask_call_and_tell(calls, progress)
+            while self._finds_noise(calls):
+                self._ask_call_and_tell(calls, progress)
 
     def _resume(self) -> None:
         """Take in the log. Arms that this call lacks are passed over, and a rejected result gets another chance."""
         arms = {name: arm for arm, (name, _) in enumerate(self._arms)}
         positions = {name: position for position, (name, _) in enumerate(self._items)}
-        for entry in sorted(self._log.entries(), key=lambda entry: entry.was_rejected):
+        for entry in sorted(self._log.entries(), key=lambda entry: (entry.is_rerun, entry.was_rejected)):
             place = f"Line {entry.line} of {self._log.path}, for arm {entry.arm!r} on item {entry.item!r}"
             if entry.item not in positions:
                 raise InputError(f"{place}: there is no such item. Remove that line, or give another log.")
-            if entry.arm not in arms or self._results.has(arms[entry.arm], positions[entry.item]):
+            if entry.arm not in arms or self._results.has(arms[entry.arm], positions[entry.item]) != entry.is_rerun:
                 continue
             try:
                 numbers = self._results.checked(entry.result)
             except InputError as error:
-                if entry.was_rejected:
+                if entry.was_rejected or entry.is_rerun:
                     continue
                 raise InputError(f"{place}: {error} Remove that line to run it again.") from None
             if entry.was_rejected:  # So that `decide` reads it too.
                 self._log.append(entry.arm, entry.item, positions[entry.item], {**entry.result, **numbers})
-            self._results.tell(arms[entry.arm], positions[entry.item], numbers)
+            tell = self._results.tell_rerun if entry.is_rerun else self._results.tell
+            tell(arms[entry.arm], positions[entry.item], numbers)
             self._results.from_log += 1
+            self._reruns_left -= entry.is_rerun and entry.had_these_arms
 
     def race(self) -> Race:
         """As of all the results that have come in."""
@@ -107,6 +115,26 @@ class Runner:
             self._race = None
             progress.update()
 
+    def reruns_due(self) -> list[Pair]:
+        """The calls that have to give the same results again before there is a stop."""
+        if self._reruns_left <= 0:
+            return []
+        deciding = deciding_calls(self._results.data, self.race().ruling, self._test)
+        return [pair for pair in deciding if pair not in self._results.reruns][: self._reruns_left]
+
+    def _finds_noise(self, calls: CallPool) -> bool:
+        """Make those calls, until one differs in some metric or the budget is spent."""
+        queue, before = deque(self.reruns_due()), self._results.data
+        while True:
+            while queue and len(calls) < calls.n_jobs and self._can_pay(len(calls)) and self._results.data is before:
+                calls.start(queue.popleft())
+                self._reruns_left -= 1
+            if not len(calls):
+                return self._results.data is not before
+            for pair, numbers in calls.finished():
+                self._results.tell_rerun(*pair, numbers)
+            self._race = None
+
     def _pairs(self, asked: Any, targets: Any) -> list[Pair]:
         """Those of a round that the log did not hold, item by item."""
         arms = np.flatnonzero(targets > asked).tolist()
@@ -132,7 +160,12 @@ class Runner:
         except InputError as error:
             self._log.append_rejected(arm_name, item_name, result)
             raise InputError(f"For {place}, {error}") from None
-        self._log.append(arm_name, item_name, position, {**result, **numbers})
+        if self._results.has(arm, position):
+            self._log.append_rerun(
+                arm_name, item_name, {**result, **numbers}, self._results.differing(arm, position, numbers)
+            )
+        else:
+            self._log.append(arm_name, item_name, position, {**result, **numbers})
         return numbers
 
     def _in_words(self) -> str:

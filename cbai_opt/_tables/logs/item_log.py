@@ -52,7 +52,9 @@ class ItemLog(Log):
         """Repeats that differ show that there is no benchmark of fixed outcomes."""
         assert problem.items is not None
         total = None if self._repeats.differ else self.schema.total_items
-        return replace(super().applied_to(problem), items=problem.items._replace(total=total))
+        return replace(super().applied_to(problem), items=problem.items._replace(total=total)).with_noise(
+            self.schema.noisy
+        )
 
     def _notes(self, problem: Problem) -> Iterator[str]:
         items = sum(calls.items for calls in self.calls) if len(self.observations) else 0

@@ -11,6 +11,7 @@ from ..readers.source import Source
 from ..schema import Schema
 
 POSITION = "cbai_position"  # In the log of `evaluate`: an item's place in the random order.
+NOISY = "cbai_noisy_"  # Likewise, before the name of a metric that differed when a call was run again.
 _DIGEST = re.compile(r"[0-9a-f]{16}")
 
 

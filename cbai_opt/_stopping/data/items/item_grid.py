@@ -12,7 +12,7 @@ from ...._problem import Problem
 from ...._questions.inquiry import Answers
 from ...._questions.terms import ListedTerm
 from ...._ranges import Range
-from ...._report import ranges
+from ...._report import notes, ranges
 from ...._terms.rows import Row
 from ...levels import Levels
 from ..interface import Caveats, Finding, TermResults
@@ -44,7 +44,7 @@ class ItemGrid:
         assert problem.items is not None
         self.problem, self.total, self.trusted_from = problem, problem.items.total, trusted_from
         self.grids = grids or [Grid.empty(len(problem.arms), len(problem.metrics)) for _ in problem.tasks]
-        self._delta = delta
+        self._delta, self.noisy = delta, problem.items.noisy
         # By metric, as the user sees it. A quantile's event is 0 or 1 under any model.
         self._known_ends = [
             own.known_ends
@@ -85,10 +85,17 @@ class ItemGrid:
             self._rows.clear()
         return [self._finding(task, row) for row in rows]
 
+    def _is_exact(self, metric: str) -> bool:
+        """Whether it is tested for the benchmark, and not for items like these."""
+        return self.total is not None and metric not in self.noisy
+
+    def _total_for(self, row: Row) -> int | None:
+        return self.total if all(self._is_exact(self.problem.metrics[metric]) for _, metric, _ in row.entries) else None
+
     def _finding(self, task: int, row: Row) -> Finding:
         grid = self.grids[task]
         reach = grid.reach(row)
-        if reach == self.total and grid.is_whole(row):
+        if reach == self._total_for(row) and grid.is_whole(row):
             return _TRUE if row.holds(self.means[task]) else _FALSE
         start, tally, finding = self._rows.get((task, row)) or self._begin(row)
         if tally is not None and reach > start:
@@ -120,14 +127,14 @@ class ItemGrid:
         if np.isinf(best).any():
             metric = int(np.argwhere(np.isinf(best))[0, 1])
             name = self.problem.metrics[metric]
-            if self.total is None:
+            if self._total_for(row) is None:
                 return 0, LargeSampleContrasts(name, self._delta), Finding(0.0)
             return 0, None, Finding(0.0, ranges.takes_all_the_items(name, self.problem.ranges[metric]))
         if not row.holds(best):
             return 0, None, _FALSE
         size = sum(abs(coefficient * best[arm, metric]) for arm, metric, coefficient in row.entries)
         # More room than a row needs only weakens its bets.
-        return 0, ContrastBets(max(-row.gap(best), _LEAST_ROOM * size) or 1.0, self.total), Finding(0.0)
+        return 0, ContrastBets(max(-row.gap(best), _LEAST_ROOM * size) or 1.0, self._total_for(row)), Finding(0.0)
 
     @property
     def _averaged(self) -> dict[str, int]:
@@ -142,13 +149,16 @@ class ItemGrid:
     def guarantee(self) -> Guarantee:
         """On a benchmark, a row without a range waits for all its items, and so costs no proof."""
         listed = [assume(Assumes.INDEPENDENT_ITEMS if self.total is None else Assumes.FIXED_OUTCOMES)]
+        if self.total is not None and self.noisy:
+            listed = [
+                assume(Assumes.OTHER_OUTCOMES_ARE_FIXED, " and ".join(self.noisy)),
+                assume(Assumes.INDEPENDENT_ITEMS),
+            ]
         listed += [assume(Assumes.QUESTION_CAME_FIRST), *self.problem.inquiry.assumptions()]
         for name, metric in self._averaged.items():
             listed += _on_range(name, *self._known_ends[metric])
-        if self.total is not None or not self._open_ended:
-            return Guarantee("proven").assuming(*listed)
-        listed += [assume(Assumes.GAUSSIAN_CONTRASTS, name) for name in self._open_ended]
-        return Guarantee("asymptotic").assuming(*listed)
+        gaussian = [assume(Assumes.GAUSSIAN_CONTRASTS, name) for name in self._open_ended if not self._is_exact(name)]
+        return Guarantee("asymptotic" if gaussian else "proven").assuming(*listed, *gaussian)
 
     def caveats(self, answers: Answers, passed: bool) -> Caveats:
         assert self.problem.items is not None
@@ -159,9 +169,10 @@ class ItemGrid:
 
     @property
     def notes(self) -> list[str]:
-        """What each end that is missing costs."""
-        return [
-            ranges.note_on_open_end(name, self.problem.ranges[metric], self._known_ends[metric], self.total is not None)
+        """What noise costs, and each end that is missing."""
+        found = [notes.on_noise(self.noisy, self.total is None)] if self.noisy else []
+        return found + [
+            ranges.note_on_open_end(name, self.problem.ranges[metric], self._known_ends[metric], self._is_exact(name))
             for name, metric in self._open_ended.items()
         ]
 

@@ -12,26 +12,19 @@ from ...._report import readings as say
 from ...cleaning import clean
 from ...observations import Observations
 from ...opening import OpenTable
-from ...running_totals import earlier, snapshots_of
+from ...running_totals import earlier, in_order, only_grow, summed_by_time
 from ...schema import Schema
 from ..suggestion import Suggestion
 from ..survey import Survey
 
 _FEWEST_ROWS = 3
-_LAST_DIGITS = 1e-6  # Of a total, as exports round.
 
 
-def _have_grown(snapshots: Observations, schema: Schema) -> bool:
+def _have_grown(rows: Observations, schema: Schema) -> bool:
     """An arm that has only just joined may have fewer rows."""
+    snapshots = in_order(rows)
     rises = np.bincount(snapshots.flat_arms, snapshots.weights > earlier(snapshots, snapshots.weights))
-    if (rises >= _FEWEST_ROWS).sum() < min(np.count_nonzero(rises), 2):
-        return False
-    for name in schema.metric_columns:
-        own = snapshots.only(snapshots.recording([name]))
-        totals, off = own.values[name] * own.weights, 2 * own.rounding.get(name, 0.0) * own.weights
-        if schema.columns[name].range.least >= 0 and (totals + off < (1 - _LAST_DIGITS) * earlier(own, totals)).any():
-            return False
-    return True
+    return bool((rises >= _FEWEST_ROWS).sum() >= min(np.count_nonzero(rises), 2)) and only_grow(snapshots, schema)
 
 
 def _as_running_totals(time: str, table: OpenTable) -> OpenTable:
@@ -45,9 +38,10 @@ def running_totals(survey: Survey) -> Iterator[Suggestion]:
         return
     for time in survey.others.times or [""]:
         change = partial(_as_running_totals, time)
-        with suppress(InputError):  # Some count falls.
+        with suppress(InputError):  # The time cannot be read.
             cleaned = clean(survey.table.source, change(survey.table).schema)
-            if _have_grown(snapshots_of(cleaned.observations, schema), cleaned.schema):
+            rows = cleaned.observations
+            if any(_have_grown(own, cleaned.schema) for own in (rows, summed_by_time(rows, schema))):
                 size = str(schema.size)
                 yield Suggestion({"cumulative": "--cumulative"}, say.counts_rise(size), size, change, "--no-cumulative")
                 return

@@ -1,0 +1,121 @@
+"""The t martingale, the test of whole batches, and the tests that triggers make."""
+
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from made_up_logs import assert_same, decide
+from scipy import integrate, stats
+
+import cbai_opt as cb
+from cbai_opt._stopping.bets.student import student_log_wealth
+from cbai_opt._tables.readings.variation import Cells, ChiSquare, Steps
+
+SUMS = {"maximize": "y", "sums_of": "n", "ranges": {"y": (0, 1)}, "overdispersed": True}
+
+
+def wealth_of(values):
+    values = np.asarray(values, float)
+    return student_log_wealth(len(values), values.mean(), len(values) * values.var())
+
+
+@pytest.mark.parametrize("values", [[0.3, 1.2], [1, -2, 0.5, 3, 1], [-1, -2, 0.1], np.linspace(-1, 3, 12)])
+def test_it_is_a_mixture_of_likelihood_ratios_of_the_t_statistic(values):
+    count, statistic = len(values), stats.ttest_1samp(values, 0).statistic
+
+    def weighted_ratio(effect):
+        prior = np.mean([stats.halfnorm.pdf(effect, scale=scale) for scale in (1, 1 / 3)])
+        return prior * stats.nct.pdf(statistic, count - 1, effect * count**0.5) / stats.t.pdf(statistic, count - 1)
+
+    assert wealth_of(values) == pytest.approx(math.log(integrate.quad(weighted_ratio, 0, 6)[0]), abs=1e-6)
+
+
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_its_mean_is_one(count):
+    values = np.random.default_rng(count).normal(0, 7, (4_000, count))
+    wealths = np.exp([*map(wealth_of, values)])
+    assert abs(wealths.mean() - 1) < 3 * wealths.std() / len(wealths) ** 0.5
+
+
+@given(st.lists(st.integers(-50, 50), min_size=1, max_size=20), st.sampled_from([1e-150, 3.0, 1e90]))
+def test_it_knows_no_scale_and_is_finite(values, scale):
+    assert math.isfinite(wealth_of(values))
+    assert wealth_of(np.multiply(values, scale)) == pytest.approx(wealth_of(values), abs=1e-9)
+
+
+def days(seed, effect=0.0, count=20):
+    rng = np.random.default_rng(seed)
+    y = rng.binomial(50_000, rng.normal(0.3 + effect * np.tile([0, 1], count), 0.02))
+    return pd.DataFrame({"day": np.repeat(np.arange(count), 2), "arm": ["a", "b"] * count, "n": 50_000, "y": y})
+
+
+def test_each_day_is_one_contrast():
+    table = days(0, 0.02)
+    contrasts = np.diff(table.y.to_numpy().reshape(-1, 2))[:, 0]
+    assert decide(table, period="day", **SUMS).evidence == pytest.approx(wealth_of(contrasts))
+
+
+def test_a_day_that_has_just_begun_is_no_outlier():
+    table = days(0, 0.03)
+    begun = pd.concat([table, pd.DataFrame({"day": 20, "arm": ["a", "b"], "n": 1, "y": [1, 0]})])
+    assert decide(begun, period="day", **SUMS).evidence == pytest.approx(
+        decide(table, period="day", **SUMS).evidence, 0.2
+    )
+
+
+def test_rows_without_periods_have_welchs_statistic_in_any_order():
+    table = days(0, 0.03)[:-1]
+    statistic = stats.ttest_ind(*(table.y[table.arm == arm] for arm in "ba"), equal_var=False).statistic
+    expected = student_log_wealth(19, statistic / 19**0.5, 18.0)
+    assert decide(table.sort_values("y"), **SUMS).evidence == pytest.approx(expected)
+
+
+def test_days_that_show_no_event_prove_no_margin():
+    table = {"day": np.repeat(np.arange(40), 2), "arm": ["a", "b"] * 40, "n": [10] * 80, "y": [0] * 80}
+    options = {"maximize": None, "find": "feasible", "subject_to": "y <= control + 0.001", "control": "a"}
+    assert not decide(table, period="day", **SUMS | options).stop
+
+
+@pytest.mark.parametrize("period", [None, "day"])
+def test_an_experiment_takes_it_too(period, tmp_path):
+    table, options = days(0, 0.02), SUMS | {"arm": "arm", "period": period}
+    instance = cb.from_data(table, **options)
+    experiment = cb.Experiment(instance)
+    assert "too short for overdispersed" in str(instance) and not experiment.status().stop
+    experiment.tell(table[:7])
+    experiment.save(tmp_path / "experiment.json")
+    experiment = cb.Experiment.load(tmp_path / "experiment.json")
+    experiment.tell(table[7:])
+    assert_same(experiment.status(), decide(table, **options))
+
+
+@pytest.mark.parametrize("shape", [(6, 2), (3, 5), (1, 3)])
+def test_the_two_way_fit_is_weighted_least_squares(shape):
+    rng = np.random.default_rng(0)
+    counts, means = rng.integers(5, 50, shape) * (rng.random(shape) < 0.8) + 0.0, rng.normal(size=shape)
+    steps, arms = np.nonzero(counts)
+    design = np.hstack([np.eye(shape[0])[steps], np.eye(shape[1])[arms]]) * counts[steps, arms, None] ** 0.5
+    scaled = means[steps, arms] * counts[steps, arms] ** 0.5
+    levels, _, rank, _ = np.linalg.lstsq(design, scaled)
+    found = Cells(counts[None], means[None], np.ones((1, *shape))).interaction
+    assert found == pytest.approx((((scaled - design @ levels) ** 2).sum(), len(steps) - rank), abs=1e-9)
+
+
+def test_the_triggers_tests_seldom_fire_by_chance_however_often_they_are_made():
+    rng = np.random.default_rng(0)
+    squares = rng.chisquare(1, (300, 60)).cumsum(axis=1)
+    assert sum(any(ChiSquare(total, n).is_inflated() for n, total in enumerate(own, 1)) for own in squares) <= 1
+    assert all(ChiSquare(10 * own[19], 20).is_inflated() for own in squares[:50])
+    counts = rng.multinomial(2_000, [0.7, 0.2, 0.1], (30, 1, 20)) + 0.0
+    assert not any(Steps(own[:, :days], ()).split_changes for own in counts for days in (1, 2, 5, 20))
+    counts[:, :, 10:, 2] *= 1.5
+    assert all(Steps(own, ()).split_changes for own in counts)
+
+
+def test_arms_that_never_vary_differ_only_if_their_means_do():
+    counts, none = np.full((1, 1, 2), 500.0), np.zeros((1, 1, 2))
+    pairs = ([0.0, 0.0], [0.1, 0.1 + 1e-16], [1.0, 2.0])
+    assert [Cells(counts, np.array([[pair]]), none).arms_differ for pair in pairs] == [False, False, True]
