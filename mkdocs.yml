@@ -18,6 +18,7 @@ nav:
       - experiments.md
       - evaluations.md
       - tables.md
+      - readings.md
       - questions.md
       - models.md
       - simulation.md

@@ -99,6 +99,8 @@ OPTIONS = {
     "a ratio, `--covariate`": [{"subject_to": ["y/x <= 1"]}, {"covariate": {"y": "x"}}],
     "`sum(y)`": [{"maximize": "sum(y)"}],
     "`--squares`, `--variance`": [{"squares": {"y": "squares"}}, {"variance": {"y": "squares"}}],
+    "`--cumulative`": [{"cumulative": True, "time": "item"}],
+    "`--overdispersed`, with no `--period`": [{"overdispersed": True}],
     "a percentile, `--cap`": [{"subject_to": ["p90(x) <= 2"]}, {"cap": {"y": 1}}],
     "`--split`, `--expect`": [{"split": {"a": 1, "b": 1}}, {"expect": 0.1}],
     "`--total-items`, `--shuffled`, `--epochs`": [

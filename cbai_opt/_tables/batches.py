@@ -49,7 +49,7 @@ def schema_of_batch(schema: Schema, problem: Problem, source: Source, missing: M
     columns = schema.columns
     if schema.refuses_blanks:
         columns = {name: replace(column, drops_blanks=False) for name, column in columns.items()}
-    others = tuple(filter(source.has, schema.others))
+    others = schema.others if schema.cumulative else tuple(filter(source.has, schema.others))
     schema = replace(schema, keys=keys, columns=with_meanings(columns, missing), others=others)
     needs_sums = "unit" in keys or schema.cumulative or (schema.overdispersed and "period" not in keys)
     if schema.size is None or needs_sums or any(map(source.has, [schema.size, *schema.spreads.values()])):

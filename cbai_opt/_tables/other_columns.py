@@ -7,6 +7,7 @@ from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from .._checks import Integers
 from .._errors import InputError
@@ -25,6 +26,7 @@ MOST_COLUMNS, MOST_TIMES = 200, 5
 _TIME_NAMES = ("day", "date", "week")
 _GLIMPSE = 50  # Values, which show a column's kind.
 _MOSTLY = 0.8
+_MOST_DAYS = 10_000  # A column that is called date, and has more values that are no dates, may count seconds.
 # With more digits before its point it is no measurement, but an id such as Google Analytics gives.
 _FRACTION = re.compile(r"[-+]?\d{0,8}[.,]\d+(e[-+]?\d+)?", re.IGNORECASE)
 _CLOCK = re.compile(r"\d{1,2}:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?", re.IGNORECASE)
@@ -50,7 +52,7 @@ class OtherColumns:
     """
 
     def __init__(self, source: Source, schema: Schema, time: str | None, ignored: Sequence[str]) -> None:
-        self.ignored = ignored
+        self.time, self.ignored = time, ignored
         self._source, self._keys = source, [schema.keys.get("task", []), schema.keys["arm"]]
         self._stated = [time] if time else schema.keys.get("period", [])
         self._used = [*schema.key_columns, *schema.columns, *schema.spreads.values(), schema.size or "", time or ""]
@@ -86,7 +88,7 @@ class OtherColumns:
 
     def sampled(self, name: str) -> Tally:
         """Of the rows in the sample."""
-        values = bare_codes(self._sample[name])
+        values = bare_codes(self._sample[name], NULL_WORDS)
         return _tally(*self._sampled_keys, values, np.ones_like(values))
 
     def followed(self, name: str) -> Tally | None:
@@ -97,15 +99,14 @@ class OtherColumns:
         with suppress(InputError):
             columns, rows = rows_by_value(table, [key for own in self._keys for key in own], name)
             found = {key: [as_arrow_or_text(cells)] for key, cells in columns.items()}
-            return _tally(*self._keys_in(found), bare_codes(found[name]), rows)
+            return _tally(*self._keys_in(found), bare_codes(found[name], NULL_WORDS), rows)
         return None
 
     def _keys_in(self, columns: dict[str, list[Any]]) -> list[Integers]:
         """Each row's task and arm."""
-        by_key = [[bare_codes(columns[name]) for name in own] for own in self._keys]
-        tasks, arms = (np.where(np.min(own, axis=0) < 0, -1, numbered(*own)) if own else None for own in by_key)
-        assert arms is not None
-        return [np.zeros_like(arms) if tasks is None else tasks, arms]
+        tasks, arms = ([bare_codes(columns[name]) for name in own] for own in self._keys)
+        tasks = tasks or [np.zeros_like(arms[0])]
+        return [np.where(np.min(own, axis=0) < 0, -1, numbered(*own)) for own in (tasks, arms)]
 
     @cached_property
     def _sampled_keys(self) -> list[Integers]:
@@ -128,10 +129,15 @@ def _tally(*columns: Integers) -> Tally:
 
 
 def _kind_of(name: str, parts: Sequence[Any]) -> str:
-    values = [label_of(value) for cells in parts for value in some_spellings(cells, _GLIMPSE // len(parts) + 1)]
+    try:
+        values = [label_of(value) for cells in parts for value in some_spellings(cells, _GLIMPSE // len(parts) + 1)]
+    except pa.ArrowException:  # As for a time zone that is not known.
+        return "unreadable"
     values = [value for value in values if value and value.lower() not in NULL_WORDS]
     if not values:
         return "blank"
-    if folded(name) in _TIME_NAMES or (any(map(is_date, values[:3])) and np.mean([*map(is_date, values)]) >= _MOSTLY):
+    if any(map(is_date, values[:3])) and np.mean([*map(is_date, values)]) >= _MOSTLY:
+        return "time"
+    if folded(name) in _TIME_NAMES and len(parts[0].unique()) <= _MOST_DAYS:
         return "time"
     return "measure" if any(map(_FRACTION.fullmatch, values)) or all(map(_CLOCK.fullmatch, values)) else "label"

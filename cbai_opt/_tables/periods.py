@@ -17,7 +17,8 @@ from .readers.cells import encode
 from .readers.labels import Coded, natural, recoded
 
 NO_PERIOD = "(blank)"
-_TIME_OF_DAY = r"(?:T|,? +(?:at +)?)\d{1,2}:\d\d.*$"
+TIME_OF_DAY = r"(?:T|,? +(?:at +)?)\d{1,2}:\d\d.*$"
+_LONGEST_DATE = 80
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]* ", re.IGNORECASE)
 _SEPARATORS = re.compile(r"[-/., ]+")
 _PLAIN_FORMATS = ("%Y %m %d", "%Y %b %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", "%b %Y", "%B %Y")
@@ -47,8 +48,10 @@ def _date_of(name: str, formats: Sequence[str]) -> date | None:
 
 def is_date(name: str) -> bool:
     """In any common spelling, with or without a time of day."""
+    if len(name) > _LONGEST_DATE:
+        return False
     formats = (*_PLAIN_FORMATS, *chain(*_CONVENTIONS))
-    return bool(_COMPACT_DATE.fullmatch(name) or _date_of(re.sub(_TIME_OF_DAY, "", name), formats))
+    return bool(_COMPACT_DATE.fullmatch(name) or _date_of(re.sub(TIME_OF_DAY, "", name), formats))
 
 
 def _ranks(keys: Sequence[Any]) -> list[int]:
@@ -90,7 +93,7 @@ def periods_of(coded: Coded) -> Periods:
     codes, names = coded
     if not names:
         return Periods(codes, names, True)
-    days = encode(pc.replace_substring_regex(pa.array(names, pa.string()), _TIME_OF_DAY, ""))
+    days = encode(pc.replace_substring_regex(pa.array(names, pa.string()), TIME_OF_DAY, ""))
     if readings := _ranks_as_dates(days.dictionary.to_pylist()):
         by_day = recoded(codes, days.indices.to_numpy())
         is_clear = all(ranks == readings[0] for ranks in readings)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._checks import Flags, Floats, Integers
-from .._errors import InputError
+from .._errors import InputError, flag
 from .aggregates import scatters_of, spreads_from
 from .grouping import first_rows, means_by, numbered
 from .observations import Observations, joined_observations
@@ -72,7 +72,7 @@ def _snapshots_of(rows: Observations, schema: Schema) -> Observations:
         raise InputError(
             f"An arm has several running totals for one value of {schema.others[0]!r}, which may be of its segments, "
             "or may follow one another. Add up segments, keep only the last of the others, or name a column of exact "
-            "times with --time."
+            f"times with --time. If it is not their time, give {flag('--ignore', schema.others[0])}."
         )
     if (shrinks := _shrinks(snapshots)).any():
         arm = rows.arms[snapshots.flat_arms[shrinks.argmax()] % len(rows.arms)]

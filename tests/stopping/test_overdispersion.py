@@ -12,7 +12,7 @@ from scipy import integrate, stats
 
 import cbai_opt as cb
 from cbai_opt._stopping.bets.student import student_log_wealth
-from cbai_opt._tables.readings.variation import Cells, ChiSquare, Steps
+from cbai_opt._tables.readings.variation import Cells, Steps
 
 SUMS = {"maximize": "y", "sums_of": "n", "ranges": {"y": (0, 1)}, "overdispersed": True}
 
@@ -104,11 +104,18 @@ def test_the_two_way_fit_is_weighted_least_squares(shape):
     assert found == pytest.approx((((scaled - design @ levels) ** 2).sum(), len(steps) - rank), abs=1e-9)
 
 
-def test_the_triggers_tests_seldom_fire_by_chance_however_often_they_are_made():
+def test_chance_is_seldom_taken_for_a_difference_even_in_a_long_tail():
+    rng, counts = np.random.default_rng(0), np.broadcast_to([100.0, 900.0], (1, 7, 2))
+    fired = []
+    for _ in range(500):
+        arms = [rng.lognormal(0, 1.5, (7, size)) * (rng.random((7, size)) < 0.2) for size in (100, 900)]
+        cells = Cells(counts, *(np.transpose([of(own, axis=1) for own in arms])[None] for of in (np.mean, np.var)))
+        fired.append([cells.interaction.is_unlikely(), cells.arms_differ])
+    assert np.sum(fired, axis=0).max() <= 1
+
+
+def test_a_split_that_changes_is_told_from_one_that_does_not():
     rng = np.random.default_rng(0)
-    squares = rng.chisquare(1, (300, 60)).cumsum(axis=1)
-    assert sum(any(ChiSquare(total, n).is_inflated() for n, total in enumerate(own, 1)) for own in squares) <= 1
-    assert all(ChiSquare(10 * own[19], 20).is_inflated() for own in squares[:50])
     counts = rng.multinomial(2_000, [0.7, 0.2, 0.1], (30, 1, 20)) + 0.0
     assert not any(Steps(own[:, :days], ()).split_changes for own in counts for days in (1, 2, 5, 20))
     counts[:, :, 10:, 2] *= 1.5

@@ -104,6 +104,7 @@ SUMMED = {
     "dates": ({"day": pa.array(DAYS.dt.date)}, BY_DAY),
     "timestamps": ({"day": TIMES}, BY_DAY),
     "timestamps in UTC": ({"day": TIMES.dt.tz_localize("UTC")}, BY_DAY),
+    "timestamps as text": ({"day": TIMES.dt.strftime("%Y-%m-%dT%H:%M:%SZ")}, BY_DAY),
     "dates as text": ({"day": DAYS.dt.strftime("%Y-%m-%d") + np.where(IS_ODD, " 09:00", "")}, BY_DAY),
 }
 COLLECTED = {

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from pyarrow import parquet
+from pyarrow import compute, parquet
 
 import cbai_opt as cb
+from cbai_opt._checks import LIMITS
 from cbai_opt._tables.readers import source
 
 SUMS = {"sums_of": "n", "ranges": {"y": (0, 1)}}
@@ -276,6 +277,20 @@ def test_time_names_a_column_that_would_not_be_found():
             decide(table, **{option: "wen"})
 
 
+def test_an_engine_takes_timestamps_in_text_by_day(load, monkeypatch):
+    monkeypatch.setitem(LIMITS, "array entries", 50_000)
+    table = ramp().assign(when=lambda rows: rows.when.dt.strftime("%d/%m/%Y %H:%M:%S"))
+    assert held_by(decide(load(pa.Table.from_pandas(table)))) == ["--period when"]
+
+
+def test_too_many_days_are_an_error_only_in_a_column_that_was_named(monkeypatch):
+    monkeypatch.setitem(LIMITS, "array entries", 50_000)
+    table = ramp(0.1).assign(when=lambda rows: pd.Timestamp("2000-01-01") + pd.to_timedelta(rows.index % 999, unit="D"))
+    assert decide(table.assign(date=table.index)).stop
+    with pytest.raises(cb.InputError, match="Too many"):
+        decide(table, time="when")
+
+
 def test_periods_leave_fixed_limits_and_steady_metrics_alone():
     """Under the asymptotic model, a metric that never varies is never tested."""
     table = ramp(0.1).assign(failed=False)
@@ -352,6 +367,38 @@ def test_columns_that_cannot_be_read_are_passed_over():
     assert held_by(decide(table | odd)) == ["--unit who"]
 
 
+@pytest.mark.parametrize(
+    "cells",
+    [
+        pa.array(np.ones(80, np.float16)),
+        pa.array([(1, 2, 3)] * 80, pa.month_day_nano_interval()),
+        pa.array(range(80), pa.timestamp("s", "Mars/Olympus")),
+        pa.array([2**62] * 80, pa.timestamp("s")),
+        pa.array([2**30] * 80, pa.date32()),
+        pa.array(range(80), pa.duration("ns")),
+        pa.array(range(80), pa.time32("s")),
+        pa.array([b"\xff" * 16] * 80, pa.binary(16)),
+        pa.array([b"\xff"] * 80),
+        pa.array([2**64 - 1] * 80, pa.uint64()),
+        pa.array([np.inf, np.nan] * 40),
+        pa.array([[1]] * 80),
+        pa.array([1] * 80, pa.decimal256(50, 2)),
+        pa.nulls(80),
+        pa.array(["x"] * 80, pa.string_view()),
+        pa.array(["2026-01-01T10:00", "2026-01-01T1\u00e9\u00e9"] * 40),
+        compute.run_end_encode(pa.array([1] * 80)),
+    ],
+    ids=lambda cells: str(cells.type),
+)
+@pytest.mark.parametrize("name", ["other", "date"])
+def test_a_column_of_any_type_is_no_error(cells, name):
+    assert decide(pa.table({"arm": ["a", "b"] * 40, "y": [True, False] * 40, name: cells})).stop
+
+
+def test_an_arm_may_be_called_none():
+    assert held_by(decide(customers().replace({"arm": {"a": "None"}}))) == ["--unit who"]
+
+
 def test_shared_items_have_no_second_readings():
     rows = [(arm, item, arm == "b", f"{arm}{item // 2}") for arm in "ab" for item in range(100)]
     status = decide(pd.DataFrame(rows, columns=["arm", "item", "y", "call"]), item="item", control="a")
@@ -426,6 +473,10 @@ def test_running_totals_in_any_order_and_by_segment(respell):
 def test_two_rows_or_a_total_that_falls_are_no_running_totals():
     table = running(daily(0.05))
     assert not decide(table[:4], **SUMS).readings
+    n = np.repeat([1_000, 9_000, 3_000], 2)
+    assert not decide(
+        {"arm": ["a", "b"] * 3, "n": n, "y": n // ([10, 5] * 3), "date": ["2026-01-01"] * 6}, **SUMS
+    ).readings
     assert "--cumulative" not in str(decide(table.assign(y=table.y.mask(table.day == 5, table.y // 2)), **SUMS))
 
 

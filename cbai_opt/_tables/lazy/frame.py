@@ -1,6 +1,7 @@
 """A lazy frame's columns as expressions. Only what every engine can do is asked of it."""
 
 import math
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,12 +10,15 @@ import narwhals as nw
 import numpy as np
 
 from ..names import KEY_SEPARATOR, find_column
+from ..periods import TIME_OF_DAY, is_date
 from ..readers.frames import FIRST_ROWS, Frame, engine_errors
 from ..readers.source import Source
 from ..schema import Schema
 from . import float32
 from .collation import ignores_case
 from .portable import as_number, boolean_as_double, nan_as_null
+
+_FIRST_TIMES = 20
 
 
 def lazy_frame(source: Source) -> Frame | None:
@@ -122,11 +126,19 @@ def _as_numbers(values: nw.Expr, kind: Any) -> nw.Expr:
     return nan_as_null(values.cast(nw.Float64)) if kind.is_float() else values.cast(nw.Float64)
 
 
-def _as_labels(labels: nw.Expr, kind: Any, name: str, schema: Schema) -> nw.Expr:
+def _begins_with_timestamps(frame: Any, name: str) -> bool:
+    first = frame.select(name).drop_nulls().head(_FIRST_TIMES).collect()[name].to_list()
+    return all(map(is_date, first)) and any(re.search(TIME_OF_DAY, text) for text in first)
+
+
+def _as_labels(frame: Any, name: str, kind: Any, is_period: bool) -> nw.Expr:
+    labels = nw.col(name)
     if kind.is_float():
         return nan_as_null(labels)
-    if kind == nw.Datetime and name in schema.keys.get("period", ()):
+    if is_period and kind == nw.Datetime:
         return labels.dt.truncate("1d")
+    if is_period and kind == nw.String and _begins_with_timestamps(frame, name):
+        return labels.str.replace_all(TIME_OF_DAY, "")
     if kind in (nw.Categorical, nw.Enum):  # Else an engine may group by unused values, and have no least one.
         return labels.cast(nw.String)
     return labels
@@ -146,6 +158,7 @@ def lazy_columns(source: Source, schema: Schema) -> LazyColumns | None:
         return None
     aliases = {name: f"{'number' if name in schema.columns else 'label'}{place}" for place, name in enumerate(names)}
     columns = {aliases[name]: _as_numbers(nw.col(own[name]), types[name]) for name in schema.columns}
-    columns |= {aliases[name]: _as_labels(nw.col(own[name]), types[name], name, schema) for name in schema.key_columns}
+    for name in schema.key_columns:
+        columns[aliases[name]] = _as_labels(table.frame, own[name], types[name], name in schema.keys.get("period", ()))
     columns |= {f"stored_{aliases[name]}": nw.col(own[name]) for name in schema.columns}
     return LazyColumns(table.frame.select(**columns), aliases, types)

@@ -14,6 +14,7 @@ from ..names import KEY_SEPARATOR, NULL_WORDS, WHOLE_FLOAT, label_of, tidied
 from .cells import as_arrow_or_text, as_text, chunks_of, encode
 
 Coded = tuple[Integers, list[str]]  # Each row's code, which is -1 for a blank, and the names.
+_BEYOND_INTEGERS = np.float64(2**63)
 _ISO_HOUR = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:")
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?")
 
@@ -21,9 +22,11 @@ _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?")
 def _floats_as_text(distinct: Any) -> Any:
     """A whole one is spelled as the integer is: a blank cell is enough to turn a column of ids into floats."""
     numbers = distinct.to_numpy(zero_copy_only=False)
-    if (np.abs(numbers) < 2.0**63).all() and (numbers == np.floor(numbers)).all():
+    if (np.abs(numbers) < _BEYOND_INTEGERS).all() and (numbers == np.floor(numbers)).all():
         return pa.array(numbers.astype(np.int64)).cast(pa.string())
-    return as_text(int(number) if abs(number) < 2.0**63 and number.is_integer() else number for number in numbers)
+    return as_text(
+        int(number) if abs(number) < _BEYOND_INTEGERS and number.is_integer() else number for number in numbers
+    )
 
 
 def _by_hour(cells: Any) -> Any:
@@ -63,12 +66,12 @@ def some_spellings(cells: Any, count: int) -> list[str]:
     return list(spellings.drop_null().to_pylist())
 
 
-def bare_codes(parts: Sequence[Any]) -> Integers:
+def bare_codes(parts: Sequence[Any], null_words: Sequence[str] = ()) -> Integers:
     """Each row's code, from the Arrow column of each file. It gives no names, which take most of the time for ids."""
     if len({cells.type for cells in parts}) > 1:
         parts = [pc.take(*spellings_of(cells)) for cells in parts]
     spellings, positions = spellings_of(pa.chunked_array([*chain(*map(chunks_of, parts))], parts[0].type))
-    is_blank = pc.is_in(pc.ascii_lower(pc.ascii_trim_whitespace(spellings)), pa.array([None, "", *NULL_WORDS]))
+    is_blank = pc.is_in(pc.ascii_lower(pc.ascii_trim_whitespace(spellings)), pa.array([None, "", *null_words]))
     return _of_rows(pc.if_else(is_blank, -1, np.arange(len(spellings))), positions)
 
 

@@ -79,8 +79,11 @@ class Survey:
         """By time column: the arms' estimates on each of its days."""
         found = {}
         for time in (name for name in self.others.times if name not in self.others.ignored):
-            with suppress(InputError):  # As where there are too many.
+            try:
                 found[time] = self._days_of(time)
+            except InputError:  # As where there are too many.
+                if time == self.others.time:
+                    raise
         return found
 
     def _days_of(self, time: str) -> Steps:
@@ -96,7 +99,7 @@ class Survey:
 
     @cached_property
     def rows_of_sums(self) -> Steps | None:
-        """Where there are no days: the same for each arm's first row, its second, and so on, or else for a spread."""
+        """Where sums have no days: the same for each arm's first row, its second, and so on. Of many, some are read."""
         schema, rows = self.schema, self.log.observations
         if not schema.holds_aggregates or schema.cumulative or "unit" in schema.keys or self._has_days:
             return None

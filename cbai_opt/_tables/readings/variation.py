@@ -5,7 +5,7 @@ A *step* is a day, or the place of a row of sums among its arm's. docs/proofs-ta
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,12 +14,11 @@ import numpy as np
 from ..._checks import Floats
 from ..._stopping.data.moments.central import Summary
 from ..._stopping.data.moments.estimates import FEWEST_IN_A_PERIOD, estimates_of
+from ..._stopping.data.moments.merging import is_unlikely
 from ..._stopping.sample_ratio import FALSE_ALARM, log_mismatch
 from ..periods import NO_PERIOD, Periods
 from ..schema import Measure
 
-_EFFECTS = np.array([0.01, 0.1, 1.0])  # In sds of one unit: the differences between arms that are looked for.
-_INFLATIONS = np.array([2.0, 4.0, 16.0, 64.0, 256.0])  # Of a variance, likewise.
 _NEGLIGIBLE = 1e-6
 
 
@@ -36,16 +35,9 @@ class ChiSquare(NamedTuple):
     def inflation(self) -> float:
         return self.statistic / self.freedom
 
-    def is_unlikely(self, level: float) -> bool:
-        """By a plain test."""
-        from scipy.special import chdtrc
-
-        return self.freedom > 0 and bool(chdtrc(self.freedom, self.statistic) < level)
-
-    def is_inflated(self, inflations: Floats = _INFLATIONS) -> bool:
-        """By a sequential test: the likelihood ratio of the scores, averaged over these variances in place of 1."""
-        logs = self.statistic * (1 - 1 / inflations) / 2 - self.freedom * np.log(inflations) / 2
-        return self.freedom > 0 and bool(np.logaddexp.reduce(logs) > math.log(len(logs) / FALSE_ALARM))
+    def is_unlikely(self, level: float = FALSE_ALARM) -> bool:
+        """A clean log is tested only once, at its stop, so the test need not be sequential."""
+        return is_unlikely(self.statistic, self.freedom, level)
 
 
 @dataclass(frozen=True)
@@ -93,9 +85,9 @@ class Cells:
 
     @property
     def arms_differ(self) -> bool:
-        """Within the steps, by a sequential test."""
-        counts = self.counts.sum(axis=1)
-        return (self._around(2) - self.interaction).is_inflated(1 + counts[counts > 0].mean() * _EFFECTS**2)
+        """Within the steps. If they do not, they have one variance, of which a small arm may show too little."""
+        alike = replace(self, variances=np.maximum(self.variances, np.average(self.variances, weights=self.counts)))
+        return (alike._around(2) - alike.interaction).is_unlikely()
 
 
 def _centred(means: Floats, weights: Floats, axis: int) -> Floats:

@@ -32,10 +32,11 @@ def _chi_square(counts: Floats) -> tuple[float, int]:
     return float(((counts - expected) ** 2 / expected).sum()), (counts.shape[0] - 1) * (counts.shape[1] - 1)
 
 
-def _is_unlikely(statistic: float, freedom: int, tests: int = 1) -> bool:
+def is_unlikely(statistic: float, freedom: int, level: float) -> bool:
+    """By the chi-square test."""
     from scipy.special import chdtrc
 
-    return freedom > 0 and bool(tests * chdtrc(freedom, statistic) < _SAME_SPLIT)
+    return freedom > 0 and bool(chdtrc(freedom, statistic) < level)
 
 
 def _changes_of_split(counts: Floats) -> list[int]:
@@ -50,7 +51,7 @@ def _changes_of_split(counts: Floats) -> list[int]:
         shares = before.sum(axis=1) / total.sum()
         squares = ((before - np.outer(shares, total)) ** 2 / total).sum(axis=1)
         statistics = squares / np.where((shares > 0) & (shares < 1), shares * (1 - shares), np.inf)
-        if _is_unlikely(statistics.max(), run.shape[1] - 1, len(statistics)):
+        if is_unlikely(statistics.max(), run.shape[1] - 1, _SAME_SPLIT / len(statistics)):
             changes.append(start + 1 + int(statistics.argmax()))
             runs += [(start, changes[-1]), (changes[-1], end)]
     return changes
@@ -64,7 +65,7 @@ def _merged_by(counts: Floats, changes: list[int], length: int) -> Integers | No
             into[members] = members[0]
             own_statistic, own_freedom = _chi_square(counts[members])
             statistic, freedom = statistic + own_statistic, freedom + own_freedom
-    return None if _is_unlikely(statistic, freedom) else into
+    return None if is_unlikely(statistic, freedom, _SAME_SPLIT) else into
 
 
 def by_period(moments: CentralMoments, blocks: Blocks, is_positive: bool) -> Estimates:

@@ -11,6 +11,8 @@ from ..suggestion import Suggestion
 from ..survey import Survey
 from ..variation import Steps
 
+_LEAST_INFLATION = 1.5  # Of the variance. Among many rows, less may be unlikely too.
+
 
 def _as_overdispersed(time: str | None, table: OpenTable) -> OpenTable:
     table = table.with_schema(replace(table.schema, overdispersed=True))
@@ -22,7 +24,8 @@ def _suggested(survey: Survey, steps: Steps, time: str | None) -> Iterator[Sugge
     rows_by_arm = (steps.units > 0).sum(axis=1)
     are_paired = time is not None or all(len(set(own) - {0}) == 1 for own in rows_by_arm.tolist())
     tests = {measure: cells.interaction if are_paired else cells.within_arms for measure, cells in steps.compared}
-    if found := {measure: test.inflation for measure, test in tests.items() if test.is_inflated()}:
+    unlikely = {measure: test.inflation for measure, test in tests.items() if test.is_unlikely()}
+    if found := {measure: inflation for measure, inflation in unlikely.items() if inflation >= _LEAST_INFLATION}:
         by_time = {} if time is None else {"period": flag("--period", time)}
         yield Suggestion(
             by_time | {"overdispersed": "--overdispersed"},

@@ -36,12 +36,14 @@ def running_totals(survey: Survey) -> Iterator[Suggestion]:
     schema = survey.schema
     if not schema.holds_aggregates or schema.cumulative is not None or "unit" in schema.keys:
         return
-    for time in survey.others.times or [""]:
-        change = partial(_as_running_totals, time)
-        with suppress(InputError):  # The time cannot be read.
-            cleaned = clean(survey.table.source, change(survey.table).schema)
-            rows = cleaned.observations
-            if any(_have_grown(own, cleaned.schema) for own in (rows, summed_by_time(rows, schema))):
-                size = str(schema.size)
-                yield Suggestion({"cumulative": "--cumulative"}, say.counts_rise(size), size, change, "--no-cumulative")
-                return
+    by_time = {}
+    for time in survey.others.times:
+        with suppress(InputError):
+            rows = clean(survey.table.source, replace(schema, others=(time,))).observations
+            if len(rows.others[time][1]) > 1:
+                by_time[time] = rows
+    for time, rows in (by_time or {"": survey.log.observations}).items():
+        if any(_have_grown(own, survey.log.schema) for own in (rows, summed_by_time(rows, schema))):
+            size, change = str(schema.size), partial(_as_running_totals, time)
+            yield Suggestion({"cumulative": "--cumulative"}, say.counts_rise(size), size, change, "--no-cumulative")
+            return
