@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from .._errors import InputError, flag
+from .._problem import Problem
 from .._report import readings as say
 from .._report.arms import answers_in_words
 from .._stopping.data.interface import Data
@@ -24,15 +25,13 @@ Suggestions = tuple[Suggestion, ...]
 
 
 def with_second_readings(look: Look, table: OpenTable, estimator: Estimator[Any]) -> Look:
-    """The other columns are read only for a would-be stop, or where the counts seem to break an assumed split."""
-    is_assumed = look.problem.split is not None and look.problem.split.is_assumed
-    would_stop = not (replace(look, split_mismatch=None) if is_assumed else look).reasons
-    if table.schema.kind == "items" or not (would_stop or (is_assumed and look.split_mismatch)):
+    """The other columns are read only for a would-be stop, or where the counts seem to break the split."""
+    would_stop = not replace(look, split_mismatch=None).reasons
+    if table.schema.kind == "items" or not (would_stop or look.split_mismatch):
         return look
     readings = _Readings(look, Rereader(table, estimator))
     survey, found = survey_of(readings.rereader)
-    if is_assumed:
-        look = replace(look, split_mismatch=readings.mismatch_of_units(survey))
+    look = replace(look, split_mismatch=_mismatch_of_units(look.problem, survey))
     if not would_stop:
         return look
     found = [each for each in (*found, *suggested_by(OF_ESTIMATES, survey)) if readings.changes_a_test(each)]
@@ -41,6 +40,13 @@ def with_second_readings(look: Look, table: OpenTable, estimator: Estimator[Any]
     if found and all(second.reading.stops for second in seconds) and _option_of(found) not in options:
         seconds.append(readings.second_look(tuple(found)))
     return replace(look, seconds=seconds)
+
+
+def _mismatch_of_units(problem: Problem, survey: Survey) -> str | None:
+    """A split is one of units, which rows may not be. One that is only assumed gives way to a split that changes."""
+    if problem.split is None or (problem.split.is_assumed and survey.split_changes):
+        return None
+    return mismatch(problem, survey.log.counts)
 
 
 def _option_of(suggestions: Sequence[Suggestion]) -> str:
@@ -61,11 +67,6 @@ class _Readings:
         self._first, self.rereader = first, rereader
         measures = rereader.table.schema.numbers_in(first.problem)
         self._routes: dict[Suggestions, Route] = {(): Route(first.problem, first.data, measures)}
-
-    def mismatch_of_units(self, survey: Survey) -> str | None:
-        """An assumed split is one of units, and says nothing of a split that changes."""
-        found = mismatch(self._first.problem, survey.log.counts)
-        return None if found is None or survey.split_changes else found
 
     def changes_a_test(self, suggestion: Suggestion) -> bool:
         first, answers = self._routes[()], enumerate(self._first.ruling.answers.tolist())
@@ -95,7 +96,7 @@ class _Readings:
 
         data: Data = main.data if all(each.compared is None for each in suggestions) else Routed(main, route_of)
         look = Look.on(log, main.problem, data, self._test_for(log.schema), self._first.selected)
-        return replace(look, split_mismatch=None) if main.problem.split and main.problem.split.is_assumed else look
+        return replace(look, split_mismatch=None)  # The first look has that of the units.
 
     def second_look(self, suggestions: Suggestions) -> SecondLook:
         """A reading that fails is no error, since nobody asked for it. But it does not stop."""

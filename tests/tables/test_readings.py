@@ -517,10 +517,11 @@ def test_a_split_that_is_far_from_equal_or_changes_is_not_checked():
     assert decide(table[(table.day > 0) | (table.arm == "a")], control="a").split_mismatch is None
 
 
-def test_it_is_units_that_are_counted():
-    status = decide(fewer_visits(8), control="a")
+@pytest.mark.parametrize("split", [None, {"a": 1, "b": 1}])
+def test_it_is_units_that_are_counted(split):
+    status = decide(fewer_visits(8), control="a", split=split)
     assert (status.verdict, status.split_mismatch) == ("ship", False)
-    assert decide(running(daily(0.05, days=40)), control="a", **SUMS).verdict == "ship"
+    assert decide(running(daily(0.05, days=40)), control="a", split=split, **SUMS).verdict == "ship"
 
 
 def test_adaptive_on_the_command_line(run, tmp_path):

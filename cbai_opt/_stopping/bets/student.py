@@ -21,9 +21,7 @@ def student_log_wealth(count: float, mean: float, scatter: float) -> float:
     # In units in which the sum of squares is the count.
     total, spread = count * mean / size, scatter / size / size
     rest = count * (_PRECISIONS + spread)
+    logs = np.log(_PRECISIONS / (count + _PRECISIONS)) / 2 + count / 2 * np.log((count + _PRECISIONS) * count / rest)
     with np.errstate(divide="ignore"):
-        logs = np.log(_PRECISIONS / (count + _PRECISIONS)) / 2 + count / 2 * np.log(
-            (count + _PRECISIONS) * count / rest
-        )
         logs += np.log(2 * stdtr(count, total * np.sqrt(count / rest)))
     return float(np.logaddexp.reduce(logs)) - math.log(len(_PRECISIONS))

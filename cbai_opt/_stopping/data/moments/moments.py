@@ -36,7 +36,7 @@ class Moments:
         in_doubt: If some values are hidden: the same, as low and as high as they can be.
         are_sums: The table held sums, so its values were never seen.
         are_testable: Sums that have neither a spread nor a range show their means, and test nothing.
-        batches: Under overdispersion: the same by period, or with each row of sums as a unit. A row must fail on both.
+        batches: Under overdispersion: the same by period, or with each row of sums as a unit. Both must refute a row.
     """
 
     problem: Problem
