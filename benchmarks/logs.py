@@ -74,14 +74,14 @@ LOPSIDED = partial(daily, np.full(21, 0.01), np.full(21, 0.97), 20_000)
 COUNTS = {"sums_of": "n", "ranges": {"y": (0, 1)}}
 BY_DAY = COUNTS | {"period": "day"}
 TRAPS: dict[str, tuple[Looks, dict[str, Any]]] = {
-    "Repeated users, misread as rows": (repeated_users, COUNTS | {"model": "asymptotic"}),
+    "Repeated users, misread as rows": (repeated_users, COUNTS | {"model": "asymptotic", "overdispersed": False}),
     "Repeated users, `--unit`": (repeated_users, {"sums_of": "n", "unit": "user"}),
     "1% buyers against a steady arm": (rare_buyers, {"repeats": "n", "model": "asymptotic"}),
-    "A ramp under drift, misread as one period": (RAMP, COUNTS | {"model": "asymptotic"}),
+    "A ramp under drift, misread as one period": (RAMP, COUNTS | {"model": "asymptotic", "ignore": "day"}),
     "A ramp under drift, `--period`": (RAMP, BY_DAY),
     "1% on weekdays at 97:3 and back, 10% at weekends, `--period`": (WEEKS, BY_DAY),
     "1% at 97:3, `--period`": (LOPSIDED, BY_DAY),
-    "Returning users, misread with `--period` alone": (returning_users, {"period": "day"}),
+    "Returning users, misread with `--period` alone": (returning_users, {"period": "day", "ignore": "user"}),
     "Returning users, `--unit` and `--period`": (returning_users, {"unit": "user", "period": "day"}),
     "A mean on its limit, `--covariate`": (
         on_the_limit,

@@ -103,7 +103,7 @@ def splits(options: Options) -> Rows:
 def stop_on_a_log(plan: Any, seed: int) -> tuple[int, bool]:
     """Where `decide` stops on a Gaussian log, and whether it is right. Two arms are split equally."""
     rng, means = np.random.default_rng(seed), true_means(plan)
-    options = {"maximize": "y", "control": "0", "expect": plan.expect, "model": "asymptotic"}
+    options = {"maximize": "y", "control": "0", "expect": plan.expect, "model": "asymptotic", "split": "adaptive"}
     arms, values, batch = np.zeros(0, int), np.zeros(0), np.full(plan.arms, FIRST_BATCH)
     while True:
         served = np.repeat(np.arange(plan.arms), batch)

@@ -173,6 +173,8 @@ def plan(
 
     options = [f"--{'maximize' if size > 0 else 'minimize'} COLUMN --control ARM --expect {abs(size):.12g}"]
     options.append("--range COLUMN=0:1" if sd is None else f"--model {ASYMPTOTIC}")
+    if arms > 2:
+        options.append("--split adaptive")
     if delta != 0.05:
         options.append(f"--delta {delta:g}")
     return Plan(

@@ -31,7 +31,9 @@ def test_a_smaller_gap_is_planned_as_it_is_simulated():
     runs = cb.simulate(instance, expect=plan.expect, delta=0.1, runs=800, seed=1)
     assert plan.mean_samples == pytest.approx(runs.mean_stopping_time, rel=0.1)
     assert plan.samples == pytest.approx(np.quantile(np.where(runs.wrong, 1e18, runs.stopping_times), 0.7), rel=0.1)
-    assert "--minimize COLUMN --control ARM --expect 0.03 --range COLUMN=0:1 --delta 0.1" in str(plan)
+    assert (
+        "--minimize COLUMN --control ARM --expect 0.03 --range COLUMN=0:1 --split adaptive --delta 0.1" in plan.options
+    )
 
 
 @pytest.mark.parametrize(
