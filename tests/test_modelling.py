@@ -80,7 +80,7 @@ def test_the_public_names():
     added += " Family Rule compare evaluate plan"
     added += " Claim Constraint Means Metric Objective Quantile RuleState TableOptions TermSoFar"
     added += " Comparison Evidence Failure Forecast GuaranteeKind Hardness Interval PairwiseCosts Plan Program"
-    added += " Simulation Status Sweep Term TermEvidence Trace Validation Verdict"
+    added += " Reading Simulation Status Sweep Term TermEvidence Trace Validation Verdict"
     assert set(dir(cb)) == {*released.split(), *added.split()}
     assert all(getattr(cb, name).__doc__ for name in set(cb.__all__) - {"Verdict", "GuaranteeKind"})  # Two aliases.
 

@@ -41,7 +41,8 @@ def test_the_logs_lie_on_both_sides_of_the_boundary(kind):
     statuses = [cb.decide(rows, **options) for rows, options in map(KINDS[kind], range(20))]
     assert {status.stop for status in statuses} == {True, False}
     assert sum(abs(margin(status)) < 4 for status in statuses) >= 4
-    assert all(status.stop == (status.evidence > status.threshold) for status in statuses)
+    for status in statuses:
+        assert status.stop == (status.evidence > status.threshold and all(each.stops for each in status.readings))
 
 
 @pytest.mark.parametrize("seed", range(16))

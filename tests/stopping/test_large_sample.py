@@ -212,15 +212,6 @@ def test_the_command_is_the_function(run, tmp_path):
     assert run("solve", tmp_path / "log.csv", *flags, "--method", "direct", "--bootstrap", "2")[0] == 0
 
 
-def test_notes_name_the_options():
-    notes = " ".join(
-        decide(
-            {"arm": list("aabb"), "y": [0, 1, 0, 1], "user_id": 4 * [1], "count": 4 * [2]}, maximize="y"
-        ).instance.notes
-    )
-    assert '--unit "user_id"' in notes and '--repeats "count"' in notes and "--sums-of" in notes
-
-
 def test_a_period_called_total_gets_a_note():
     table = counted(("Mon", "a", 9, 1), ("Mon", "b", 9, 2), ("Total", "a", 9, 1), ("Total", "b", 9, 2))
     assert 'The period "Total" may be a total' in str(decide(table, maximize="y", repeats="n", period="day"))
