@@ -41,18 +41,18 @@ def _shrinks(snapshots: Observations) -> Flags:
 
 def only_grow(snapshots: Observations, schema: Schema) -> bool:
     """Whether no count falls, and no total of a column that is never negative."""
+    if _shrinks(snapshots).any():
+        return False
     for name in schema.metric_columns:
         own = snapshots.only(snapshots.recording([name]))
         totals, off = own.values[name] * own.weights, 2 * own.rounding.get(name, 0.0) * own.weights
         if schema.columns[name].range.least >= 0 and (totals + off < (1 - _ROUNDING) * earlier(own, totals)).any():
             return False
-    return not _shrinks(snapshots).any()
+    return True
 
 
 def summed_by_time(rows: Observations, schema: Schema) -> Observations:
     """An arm's rows of one time, such as those of its countries, as one."""
-    if not rows.others:
-        return rows
     groups = numbered(rows.flat_arms, *(codes for codes, _ in rows.others.values()))
     firsts, values = first_rows(groups), {}
     sizes = np.bincount(groups, rows.weights).astype(float)
@@ -67,7 +67,7 @@ def summed_by_time(rows: Observations, schema: Schema) -> Observations:
 
 def _snapshots_of(rows: Observations, schema: Schema) -> Observations:
     """In order. It is an error if some count falls, or if an arm's rows of one time may follow one another."""
-    snapshots = in_order(summed_by_time(rows, schema))
+    snapshots = in_order(summed_by_time(rows, schema) if rows.others else rows)
     if len(snapshots) < len(rows) and only_grow(in_order(rows), schema):
         raise InputError(
             f"An arm has several running totals for one value of {schema.others[0]!r}, which may be of its segments, "

@@ -23,8 +23,10 @@ _FEWEST_ROWS = 3
 def _have_grown(rows: Observations, schema: Schema) -> bool:
     """An arm that has only just joined may have fewer rows."""
     snapshots = in_order(rows)
+    if not only_grow(snapshots, schema):
+        return False
     rises = np.bincount(snapshots.flat_arms, snapshots.weights > earlier(snapshots, snapshots.weights))
-    return bool((rises >= _FEWEST_ROWS).sum() >= min(np.count_nonzero(rises), 2)) and only_grow(snapshots, schema)
+    return bool((rises >= _FEWEST_ROWS).sum() >= min(np.count_nonzero(rises), 2))
 
 
 def _as_running_totals(time: str, table: OpenTable) -> OpenTable:
@@ -33,7 +35,7 @@ def _as_running_totals(time: str, table: OpenTable) -> OpenTable:
 
 def running_totals(survey: Survey) -> Iterator[Suggestion]:
     """In the order of a time column, or else of the rows."""
-    schema = survey.schema
+    schema, seen = survey.schema, survey.log.schema
     if not schema.holds_aggregates or schema.cumulative is not None or "unit" in schema.keys:
         return
     by_time = {}
@@ -43,7 +45,7 @@ def running_totals(survey: Survey) -> Iterator[Suggestion]:
             if len(rows.others[time][1]) > 1:
                 by_time[time] = rows
     for time, rows in (by_time or {"": survey.log.observations}).items():
-        if any(_have_grown(own, survey.log.schema) for own in (rows, summed_by_time(rows, schema))):
+        if _have_grown(rows, seen) or (time and _have_grown(summed_by_time(rows, schema), seen)):
             size, change = str(schema.size), partial(_as_running_totals, time)
             yield Suggestion({"cumulative": "--cumulative"}, say.counts_rise(size), size, change, "--no-cumulative")
             return
