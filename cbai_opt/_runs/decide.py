@@ -63,7 +63,8 @@ def decide(
     size = checked_batch_size(next, "next")
     check_keywords(options, decide)
     opened = open_table(table, options)
-    opened.others.read_ahead()
+    if opened.schema.kind != "items":  # Those have no second readings.
+        opened.others.read_ahead()
     estimator = estimator_of(opened)
     if estimator.schema.kind == "moments" and threshold != PROVEN:
         raise InputError(

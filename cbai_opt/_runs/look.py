@@ -69,15 +69,14 @@ class Look:
     @classmethod
     def at(cls, log: Log, problem: Problem, test: StoppingTest) -> "Look":
         problem = log.applied_to(problem)
-        return cls.on(log, problem, log.data(problem, test), test)
+        look = cls.on(log, problem, log.data(problem, test), test)
+        return replace(look, split_mismatch=mismatch(problem, look.data.counts))
 
     @classmethod
     def on(cls, log: Log, problem: Problem, data: Data, test: StoppingTest, wanted: Selected | None = None) -> "Look":
-        """On a log's data. `wanted` is as for `judge`."""
+        """On a log's data, with no check of the split. `wanted` is as for `judge`."""
         ruling = judge(problem, data, test, wanted)
-        return cls(
-            problem, test, data, ruling, log.caveats(problem, data, ruling, test), mismatch(problem, data.counts)
-        )
+        return cls(problem, test, data, ruling, log.caveats(problem, data, ruling, test))
 
     def with_caveats(self, more: Caveats) -> "Look":
         return replace(self, caveats=self.caveats + more)
@@ -85,6 +84,15 @@ class Look:
     @cached_property
     def _all_caveats(self) -> Caveats:
         return self.caveats + self.data.caveats(self.ruling.answers, self.ruling.passed)
+
+    @property
+    def _holdups(self) -> list[str]:
+        return [*slips(self.problem), *self._all_caveats.holdups]
+
+    @property
+    def would_stop(self) -> bool:
+        """But for the split and the second readings."""
+        return self.ruling.passed and not self._holdups
 
     @property
     def selected(self) -> Selected:
@@ -124,7 +132,7 @@ class Look:
     @cached_property
     def reasons(self) -> list[str]:
         """Why there is no stop, or nothing if there is one. What more samples would not mend comes first."""
-        found = [*filter(None, [self.split_mismatch]), *slips(self.problem), *self._all_caveats.holdups]
+        found = [*filter(None, [self.split_mismatch]), *self._holdups]
         if not self.ruling.passed:
             return [*found, *self._all_caveats.advice, self._shortfall()]
         if found:

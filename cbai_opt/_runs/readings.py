@@ -26,7 +26,7 @@ Suggestions = tuple[Suggestion, ...]
 
 def with_second_readings(look: Look, table: OpenTable, estimator: Estimator[Any]) -> Look:
     """The other columns are read only for a would-be stop, or where the counts seem to break the split."""
-    would_stop = not replace(look, split_mismatch=None).reasons
+    would_stop = look.would_stop
     if table.schema.kind == "items" or not (would_stop or look.split_mismatch):
         return look
     readings = _Readings(look, Rereader(table, estimator))
@@ -95,8 +95,7 @@ class _Readings:
             return self._route(tuple(each for each in suggestions if _changes(each, row, main, log.schema)))
 
         data: Data = main.data if all(each.compared is None for each in suggestions) else Routed(main, route_of)
-        look = Look.on(log, main.problem, data, self._test_for(log.schema), self._first.selected)
-        return replace(look, split_mismatch=None)  # The first look has that of the units.
+        return Look.on(log, main.problem, data, self._test_for(log.schema), self._first.selected)
 
     def second_look(self, suggestions: Suggestions) -> SecondLook:
         """A reading that fails is no error, since nobody asked for it. But it does not stop."""
