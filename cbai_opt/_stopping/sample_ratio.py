@@ -31,6 +31,11 @@ def log_mismatch(counts: Floats, shares: Floats) -> float:
     return float(np.logaddexp.reduce(by_prior)) - math.log(len(_CONCENTRATIONS))
 
 
+def is_mismatch(counts: Floats, shares: Floats, tasks: int) -> bool:
+    """In one of so many tasks, which share the chance of a false alarm."""
+    return log_mismatch(counts, shares) >= math.log(tasks / FALSE_ALARM)
+
+
 def mismatch(problem: Problem, counts: Floats | Integers) -> str | None:
     """In words, how the counts [task, arm] of what was randomised break the planned split.
 
@@ -47,9 +52,7 @@ def mismatch(problem: Problem, counts: Floats | Integers) -> str | None:
         return say.unserved_arm(unserved[0])
     for task, shares in enumerate(split):
         present = shares > 0
-        if log_mismatch(counts[None, task, present].astype(float), shares[present]) < math.log(
-            len(split) / FALSE_ALARM
-        ):
+        if not is_mismatch(counts[None, task, present].astype(float), shares[present], len(split)):
             continue
         seen = counts[task] / counts[task].sum()
         arm = int((np.abs(seen - shares) / np.sqrt(np.where(present, shares, 1.0))).argmax())

@@ -58,9 +58,9 @@ class Observations:
         return np.rint(counts).astype(np.int64).reshape(shape)
 
     def by_arm(self) -> list[Integers]:
-        """The rows of each flat (task, arm) that has any."""
-        order = np.argsort(self.flat_arms, kind="stable")
-        return np.split(order, np.flatnonzero(np.diff(self.flat_arms[order])) + 1)
+        """Each flat (task, arm)'s rows."""
+        lengths = np.bincount(self.flat_arms, minlength=len(self.tasks) * len(self.arms))
+        return np.split(np.argsort(self.flat_arms, kind="stable"), np.cumsum(lengths)[:-1])
 
     def recording(self, columns: Sequence[str]) -> Flags:
         """The rows that have a value in all these columns."""

@@ -39,8 +39,12 @@ class OpenTable(NamedTuple):
         model = ASYMPTOTIC if needing_large_samples(schema) else self.model
         return self._replace(schema=replace(schema, kind=_kind_of(schema, model)), model=model)
 
-    def with_key(self, option: str, column: str) -> "OpenTable":
-        return self.with_schema(self.schema.with_key(option, column))
+    def with_period(self, column: str) -> "OpenTable":
+        return self.with_schema(self.schema.with_key("period", column))
+
+    def with_unit(self, column: str) -> "OpenTable":
+        """The variance is then that between the units."""
+        return self.with_schema(replace(self.schema, squares={}, variances={}).with_key("unit", column))
 
 
 def open_table(table: Any, options: TableOptions) -> OpenTable:

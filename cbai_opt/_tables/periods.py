@@ -12,9 +12,8 @@ import pyarrow as pa
 from pyarrow import compute as pc
 
 from .._checks import Integers
-from .names import NULL_WORDS
 from .readers.cells import encode
-from .readers.labels import Coded, natural, recoded
+from .readers.labels import Coded, are_null_words, natural, recoded
 
 NO_PERIOD = "(blank)"
 TIME_OF_DAY = r"(?:T|,? +(?:at +)?)\d{1,2}:\d\d.*$"
@@ -106,7 +105,7 @@ def periods_of(coded: Coded) -> Periods:
 def found_periods(coded: Coded) -> Periods:
     """From a column that no user named. The rows that are blank there are one more period, which comes last."""
     codes, names = coded
-    is_named = np.array([name.lower() not in NULL_WORDS for name in names], np.bool_)
+    is_named = ~are_null_words(names)
     if not is_named.all():
         coded = recoded(codes, np.where(is_named, is_named.cumsum() - 1, -1)), list(compress(names, is_named))
     periods = periods_of(coded)

@@ -113,6 +113,5 @@ def _beyond_batches(schema: Schema) -> Iterator[str]:
         yield "--cumulative is about sums or means that include the earlier ones, so give --sums-of or --means-of too."
     if schema.cumulative and "unit" in schema.keys:
         yield "--cumulative takes the running totals of whole arms, and not of units: keep only each unit's last row."
-    has_rows_of_sums = schema.holds_aggregates and not schema.cumulative and "unit" not in schema.keys
-    if schema.overdispersed and "period" not in schema.keys and not has_rows_of_sums:
+    if schema.overdispersed and "period" not in schema.keys and not schema.has_rows_of_sums:
         yield "--overdispersed takes each period as one observation, so name their column with --period."

@@ -31,7 +31,7 @@ def in_order(rows: Observations) -> Observations:
     """By arm, from the earliest to the latest. Without a time, the table may begin with either."""
     if (days := _days(rows)) is not None:
         return rows.at(np.lexsort([rows.weights, days, rows.flat_arms]))
-    by_arm = [own if rows.weights[own[0]] <= rows.weights[own[-1]] else own[::-1] for own in rows.by_arm()]
+    by_arm = [own if rows.weights[own[0]] <= rows.weights[own[-1]] else own[::-1] for own in filter(len, rows.by_arm())]
     return rows.at(np.concatenate(by_arm))
 
 

@@ -199,6 +199,11 @@ class Schema:
         return self.size_option in ("sums_of", "means_of")
 
     @property
+    def has_rows_of_sums(self) -> bool:
+        """Whether each row is such an aggregate of observations of its own, and is no part of a unit."""
+        return self.holds_aggregates and not self.cumulative and "unit" not in self.keys
+
+    @property
     def without_spread(self) -> list[str]:
         """The columns of aggregates that do not show how their observations differ, so that only a range can."""
         if not self.holds_aggregates or "unit" in self.keys:

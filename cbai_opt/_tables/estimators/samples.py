@@ -37,9 +37,7 @@ class _Arms:
 
     @cached_property
     def _places(self) -> list[Integers]:
-        """Each flat (task, arm)'s rows."""
-        lengths = np.bincount(self.rows.flat_arms, minlength=self.counts.size)
-        return np.split(np.argsort(self.rows.flat_arms, kind="stable"), np.cumsum(lengths)[:-1])
+        return self.rows.by_arm()
 
     @cached_property
     def values(self) -> list[Floats]:

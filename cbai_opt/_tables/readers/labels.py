@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import compute as pc
 
-from ..._checks import Integers
+from ..._checks import Flags, Integers
 from ..names import KEY_SEPARATOR, NULL_WORDS, WHOLE_FLOAT, label_of, tidied
 from .cells import as_arrow_or_text, as_text, chunks_of, encode
 
@@ -157,10 +157,16 @@ def concatenated(parts: Sequence[Coded]) -> Coded:
     return np.concatenate(codes), encoded.dictionary.to_pylist()
 
 
+def are_null_words(names: Any) -> Flags:
+    """For each of some names: whether it is a word such as NULL, in any letter case."""
+    is_null = pc.is_in(pc.utf8_lower(pa.array(names, pa.string())), pa.array(NULL_WORDS))
+    return np.asarray(is_null.to_numpy(zero_copy_only=False))
+
+
 def without_null_words(coded: Coded) -> Coded:
     """Labels among which a word such as NULL is a blank."""
     codes, names = coded
-    is_null = pc.is_in(pc.utf8_lower(pa.array(names, pa.string())), pa.array(NULL_WORDS)).to_numpy(zero_copy_only=False)
+    is_null = are_null_words(names)
     return (recoded(codes, np.where(is_null, -1, np.arange(len(names)))), names) if is_null.any() else coded
 
 
@@ -178,8 +184,7 @@ def twins_among(names: Sequence[str]) -> tuple[str, str] | None:
     if lowered.equals(ids):
         return None
     kinds = encode(lowered).indices.to_numpy()
-    is_null = pc.is_in(lowered, pa.array(NULL_WORDS)).to_numpy(zero_copy_only=False)
-    shared = np.flatnonzero((np.bincount(kinds)[kinds] > 1) & ~is_null)
+    shared = np.flatnonzero((np.bincount(kinds)[kinds] > 1) & ~are_null_words(ids))
     if not shared.size:
         return None
     twins = [names[each] for each in np.flatnonzero(kinds == kinds[shared[0]]).tolist()]

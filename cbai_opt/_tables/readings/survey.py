@@ -88,7 +88,7 @@ class Survey:
 
     def _days_of(self, time: str) -> Steps:
         """Where the log holds each of the table's rows as it is, only the time is read."""
-        table, rows = self.table.with_key("period", time), self.log.observations
+        table, rows = self.table.with_period(time), self.log.observations
         is_plain = not (self.schema.cumulative or "unit" in self.schema.keys or table == self.table)
         if is_plain and lazy_frame(table.source) is None and len(rows) == table.source.length:
             ((codes, names),), _, _ = table.source.read([time], [], ids=[time], by_day=[time])
@@ -101,9 +101,9 @@ class Survey:
     def rows_of_sums(self) -> Steps | None:
         """Where sums have no days: the same for each arm's first row, its second, and so on. Of many, some are read."""
         schema, rows = self.schema, self.log.observations
-        if not schema.holds_aggregates or schema.cumulative or "unit" in schema.keys or self._has_days:
+        if not schema.has_rows_of_sums or self._has_days:
             return None
-        by_arm = [own[:: -(-len(own) // MOST_ROWS_OF_SUMS)] for own in rows.by_arm()]
+        by_arm = [own[:: -(-len(own) // MOST_ROWS_OF_SUMS)] for own in rows.by_arm() if len(own)]
         ranks = np.concatenate([np.arange(len(own)) for own in by_arm])
         steps = Periods(np.arange(ranks.max() + 1), list(map(str, range(ranks.max() + 1))), True)
         with suppress(InputError):

@@ -3,7 +3,6 @@
 A *step* is a day, or the place of a row of sums among its arm's. docs/proofs-tables.md gives the formulas.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,7 +14,7 @@ from ..._checks import Floats
 from ..._stopping.data.moments.central import Summary
 from ..._stopping.data.moments.estimates import FEWEST_IN_A_PERIOD, estimates_of
 from ..._stopping.data.moments.merging import is_unlikely
-from ..._stopping.sample_ratio import FALSE_ALARM, log_mismatch
+from ..._stopping.sample_ratio import FALSE_ALARM, is_mismatch
 from ..periods import NO_PERIOD, Periods
 from ..schema import Measure
 
@@ -135,10 +134,5 @@ class Steps:
     @cached_property
     def split_changes(self) -> bool:
         """By a sequential test of each step's counts against the shares of all steps together."""
-        for counts in self.units:
-            counts = counts[:, counts.any(axis=0)]
-            if counts.size and log_mismatch(counts, counts.sum(0) / counts.sum()) > math.log(
-                len(self.units) / FALSE_ALARM
-            ):
-                return True
-        return False
+        by_task = (counts[:, counts.any(axis=0)] for counts in self.units if counts.any())
+        return any(is_mismatch(counts, counts.sum(axis=0) / counts.sum(), len(self.units)) for counts in by_task)

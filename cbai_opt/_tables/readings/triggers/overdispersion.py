@@ -16,7 +16,7 @@ _LEAST_INFLATION = 1.5  # Of the variance. Among many rows, less may be unlikely
 
 def _as_overdispersed(time: str | None, table: OpenTable) -> OpenTable:
     table = table.with_schema(replace(table.schema, overdispersed=True))
-    return table if time is None else table.with_key("period", time)
+    return table if time is None else table.with_period(time)
 
 
 def _suggested(survey: Survey, steps: Steps, time: str | None) -> Iterator[Suggestion]:

@@ -1,10 +1,11 @@
 """If the split changes from day to day, and the means do too, an arm's lead may be that of its days."""
 
 from collections.abc import Iterator
-from operator import methodcaller
+from functools import partial
 
 from ...._errors import flag
 from ...._report import readings as say
+from ...opening import OpenTable
 from ..suggestion import Suggestion
 from ..survey import Survey
 
@@ -21,6 +22,6 @@ def periods(survey: Survey) -> Iterator[Suggestion]:
                 {"period": flag("--period", time)},
                 say.split_and_means_change(time, [measure.key for measure in drifting]),
                 time,
-                methodcaller("with_key", "period", time),
+                partial(OpenTable.with_period, column=time),
                 compared=[measure.formula.column for measure in drifting],
             )

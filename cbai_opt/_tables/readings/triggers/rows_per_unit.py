@@ -22,8 +22,7 @@ def _as_total(measure: Measure, rows: float, unit: str, table: OpenTable) -> Ope
     total = replace(own[measure.key], formula=replace(measure.formula, is_total=True))
     asked = table.asked.with_objective(measure.key, total.key, rows)
     measures = [each for each in (own | {total.key: total}).values() if each.event or each.key in asked.averaged]
-    schema = replace(table.schema, measures=tuple(measures), squares={}, variances={})
-    return table._replace(asked=asked).with_schema(schema).with_key("unit", unit)
+    return table._replace(asked=asked, schema=replace(table.schema, measures=tuple(measures))).with_unit(unit)
 
 
 def rows_per_unit(survey: Survey) -> Iterator[Suggestion]:

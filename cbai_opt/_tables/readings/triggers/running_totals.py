@@ -36,7 +36,7 @@ def _as_running_totals(time: str, table: OpenTable) -> OpenTable:
 def running_totals(survey: Survey) -> Iterator[Suggestion]:
     """In the order of a time column, or else of the rows."""
     schema, seen = survey.schema, survey.log.schema
-    if not schema.holds_aggregates or schema.cumulative is not None or "unit" in schema.keys:
+    if not schema.has_rows_of_sums or schema.cumulative is not None:
         return
     by_time = {}
     for time in survey.others.times:

@@ -1,7 +1,6 @@
 """A column whose values repeat, and keep to one arm, may name what was randomised."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -52,11 +51,6 @@ def _chance_of_one_arm(tally: Tally) -> Floats:
     return np.minimum(np.bincount(tally.tasks, tally.rows * shares / in_task)[tally.tasks], 1.0)
 
 
-def _as_unit(column: str, table: OpenTable) -> OpenTable:
-    """The variance is then that between the units."""
-    return table.with_schema(replace(table.schema, squares={}, variances={})).with_key("unit", column)
-
-
 def units(survey: Survey) -> Iterator[Suggestion]:
     """The column of the largest units comes last, so that it is the one that is read beside other changes."""
     if "unit" in survey.schema.keys or survey.schema.cumulative:
@@ -70,4 +64,5 @@ def units(survey: Survey) -> Iterator[Suggestion]:
         if own.values >= _FEWEST_VALUES and own.shared <= _MOST_SHARED and own.shared < own.by_chance / 2:
             found[name] = own.size
     for name in sorted(found, key=found.__getitem__):
-        yield Suggestion({"unit": flag("--unit", name)}, say.values_repeat(name), name, partial(_as_unit, name))
+        change = partial(OpenTable.with_unit, column=name)
+        yield Suggestion({"unit": flag("--unit", name)}, say.values_repeat(name), name, change)
