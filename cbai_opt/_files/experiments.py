@@ -15,7 +15,7 @@ from .._problem import Problem
 from .._questions.base import Question
 from .._questions.inquiry import Answers
 from .._report.content import content_of
-from .._stopping.stopping_test import HEURISTIC, StoppingTest
+from .._stopping.stopping_test import AS_RELEASED, HEURISTIC, StoppingTest
 from .._tables.logs.log import Log
 from .._tables.reading import log_of
 from .._tables.schema import Schema
@@ -37,6 +37,9 @@ class _TestKeys(Keys):
     overtake_share: float
     unproven: str | None
     structure_share: float = StoppingTest.structure_share
+    tolerance_share: float = AS_RELEASED["tolerance_share"]
+    bets_on_counts: bool = AS_RELEASED["bets_on_counts"]
+    ship_has_all: bool = AS_RELEASED["ship_has_all"]
 
 
 class _ExperimentKeys(Keys):
@@ -114,7 +117,8 @@ def experiment_from(content: Any, question: Question | None, **functions: Any) -
 
 def _test_from(keys: _TestKeys) -> StoppingTest:
     others = keys.whole_share, keys.overtake_share, keys.structure_share
-    are_shares = 0 <= keys.bets_share < 1 and all(0 < share < 1 for share in others)
+    are_shares = all(0 <= share < 1 for share in (keys.bets_share, keys.tolerance_share))
+    are_shares &= all(0 < share < 1 for share in others)
     if not are_shares or keys.unproven not in (None, HEURISTIC, USER):
         raise InputError(f"test is {dict(keys)}, which is no stopping test. {DAMAGED}")
     return StoppingTest(**dict(keys))

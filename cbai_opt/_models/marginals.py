@@ -8,8 +8,8 @@ from .._checks import Floats, Integers
 from .._compiled import record
 
 # A metric's samples are: of no kind that bets cover; Gaussian, of known sd; at the two ends of a range of
-# width 1; or weighted points in a range.
-OTHER, NORMAL, COIN, POINTS = range(4)
+# width 1; weighted points in a range; or Poisson counts, whose `top` is 0 if they are negated, and else 1.
+OTHER, NORMAL, COIN, POINTS, COUNT = range(5)
 
 
 @record

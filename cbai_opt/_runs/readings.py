@@ -76,7 +76,7 @@ class _Readings:
     def _test_for(self, schema: Schema) -> StoppingTest:
         """The asymptotic model has only its own test."""
         test = self._first.test
-        return StoppingTest(test.delta, test.expect) if schema.kind == "moments" else test
+        return StoppingTest(test.delta, test.expect) if schema.kind == "moments" and not test.has_bets else test
 
     def _route(self, suggestions: Suggestions) -> Route:
         if suggestions not in self._routes:

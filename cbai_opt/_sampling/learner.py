@@ -14,7 +14,6 @@ from .._models.interface import Kernel
 from .._models.learning import absorb
 from .._problem import Problem
 from .._questions.inquiry import Answers
-from .._stopping.bets.rows import new_bets
 from .._stopping.branching import cover_to_test, listed_cover
 from .._stopping.levels import proven_levels, unproven_level
 from .._stopping.structure import within_structure
@@ -87,8 +86,7 @@ class Learner:
         self.programs = {} if programs is None else programs  # Compiled CVXPY problems, by their structure.
         model, design, inquiry = problem.model, problem.design, problem.inquiry
         test = strategy.test
-        bets = new_bets(model.marginals(kernel), design.available, test.aim(problem))
-        tests = new_term_tests(problem, test, proven_levels(problem, test), bets)
+        tests = new_term_tests(problem, test, proven_levels(problem, test), test.bets(problem, kernel))
         self.answers: Answers = inquiry.undecided()  # A star's terms change these in place.
         self.cover: Cover = listed_cover(problem, self.answers, test)
         self.state: State = new_state(kernel, self.cover.terms, design.budget)
@@ -158,7 +156,7 @@ class Learner:
         model = self.problem.model
         self.kernel = model.sketched(self.kernel)
         tests = self.settings.tests
-        bets = tests.bets._replace(marginals=model.marginals(self.kernel))
+        bets = tests.bets._replace(marginals=model.marginals(self.kernel)._replace(kinds=tests.bets.marginals.kinds))
         self.settings = self.settings._replace(tests=tests._replace(bets=bets))
 
     def pretend(self, counts: Floats) -> None:

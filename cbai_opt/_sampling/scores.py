@@ -10,7 +10,7 @@ from .._compiled import compiled
 from .._models.interface import Kernel
 from .._models.measuring import closest
 from .._stopping.bets.rows import log_wealth, skew_of
-from .._stopping.levels import heuristic_level, level_of_source
+from .._stopping.levels import heuristic_level, level_in_term, level_of_source
 from .._stopping.term_tests import NO_CELL, Trial, awaited_cell, margin_of
 from .._stopping.two_rivals import overtake_in, set_aside_level, weakest_pair
 from .._terms.interface import NO_ARM, WHOLE, has_term, load_term
@@ -21,7 +21,8 @@ _UNTESTABLE = 0.5  # The score of a term that has evidence, though none of its r
 
 @compiled
 def _least_level(settings: Settings) -> float:
-    return min(settings.tests.levels.pair, settings.tests.levels.chosen)
+    levels = settings.tests.levels
+    return min(levels.pair, levels.chosen, levels.alone)
 
 
 @compiled
@@ -36,9 +37,10 @@ def _share_of_needed(value: float, margin: float, settings: Settings) -> float:
 def _large_sample_score(kernel: Kernel, state: State, settings: Settings, value: float) -> tuple[float, int]:
     """Under the asymptotic model, the loaded term's score and its awaited cell. A row waits while it is skewed."""
     tests, best, awaited = settings.tests, 0.0, NO_CELL
+    usual = level_in_term(tests.levels, tests.levels.single, state.term.shape[0])
     for row in range(state.term.shape[0]):
         wealth = log_wealth(tests.bets, kernel, state.counts, state.term, row)
-        level = level_of_source(tests.levels, tests.levels.single, state.term.sources[row])
+        level = level_of_source(tests.levels, usual, state.term.sources[row])
         if wealth > -np.inf and level < np.inf:
             skew = skew_of(tests.bets, kernel, state.counts, state.term, row)
             score = _share_of_needed(value, wealth - level, settings)

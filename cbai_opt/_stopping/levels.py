@@ -15,6 +15,7 @@ from .._errors import InputError
 from .._models.asymptotic import ASYMPTOTIC
 from .._models.marginals import OTHER
 from .._problem import Problem
+from .._questions.best import Best
 from .._terms.interface import CHOSEN, PARTIAL
 from .stopping_test import StoppingTest
 
@@ -34,6 +35,13 @@ class Levels(NamedTuple):
     tests_two_rivals: bool = False
     chosen: float = math.inf  # For a row of the structure that not all of it has.
     structure: float = math.inf  # For any rows together, before the `subset_cost` of their means.
+    alone: float = math.inf  # For a row that is all of its term, if that is below its usual level.
+
+
+@compiled
+def level_in_term(levels: Levels, level: float, rows: int) -> float:
+    """That of a row in a term of so many, from its usual level."""
+    return min(level, levels.alone) if rows == 1 else level
 
 
 @compiled
@@ -52,7 +60,7 @@ def subset_cost(means: int, used: int) -> float:
 
 def is_bet_on(problem: Problem, test: StoppingTest) -> Flags:
     """By metric: whether this test makes bets on it."""
-    return np.asarray((problem.model.kinds != OTHER) & (test.has_bets and problem.inquiry.counts_tests))
+    return np.asarray((test.kinds(problem) != OTHER) & (test.has_bets and problem.inquiry.counts_tests))
 
 
 def row_level(problem: Problem, delta: float) -> float:
@@ -75,6 +83,13 @@ def _suits_better_split(problem: Problem, test: StoppingTest) -> bool:
     return bool(arms.min() >= _FEWEST_ARMS and arms.max() <= _MOST_ARMS and is_bet_on(problem, test).all())
 
 
+def _ship_needs_one_test(problem: Problem) -> bool:
+    """Whether the only answers are SHIP, whose terms are single rows, and KEEP CONTROL, which has one term."""
+    is_a_pair = problem.available.shape == (1, 2) and problem.available.all() and problem.question._most_arms is None
+    is_relative = {limit.baseline for limit in problem.constraints} == {problem.control} != {None}
+    return bool(is_a_pair and is_relative and type(problem.question) is Best and not problem.given)
+
+
 def _tests_rows_only(problem: Problem) -> bool:
     """Whether a row has one test, and a term none."""
     return problem.items is not None or problem.model.name == ASYMPTOTIC
@@ -84,7 +99,9 @@ def proven_levels(problem: Problem, test: StoppingTest) -> Levels:
     """They depend on the problem and the test alone, and never on the data or on their form."""
     chosen_rows, is_by_rows = problem.inquiry.chosen_rows, _tests_rows_only(problem)
     if not problem.given or not problem.inquiry.counts_tests or (is_by_rows and not chosen_rows):
-        return _levels_of_the_question(problem, test)
+        levels = _levels_of_the_question(problem, test)
+        has_all = test.ship_has_all and _ship_needs_one_test(problem)
+        return levels._replace(alone=-math.log(test.delta)) if has_all else levels
     share = test.structure_share * test.delta
     levels = _levels_of_the_question(problem, replace(test, delta=test.delta - share))
     for_rows = share if is_by_rows else share * _ROWS_OF_THE_STRUCTURE * (chosen_rows > 0)

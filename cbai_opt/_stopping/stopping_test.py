@@ -3,19 +3,25 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
 
 from .. import _checks as checks
+from .._checks import Integers
 from .._errors import InputError, choices
 from .._guarantee import Assumes, Guarantee, assume
 from .._models.asymptotic import ASYMPTOTIC
-from .._models.marginals import NORMAL, OTHER
+from .._models.marginals import COIN, COUNT, OTHER, POINTS
+from .._models.interface import Kernel
 from .._problem import Problem
 from .._report.structure import structure_assumed
-from .bets.rows import Aim
+from .bets.rows import Aim, Bets, new_bets
 
 Threshold = str | Callable[..., float]
 PROVEN, HEURISTIC = "proven", "heuristic"
 _WITHOUT_BETS = "proven-1"
+AS_RELEASED: dict[str, Any] = {"tolerance_share": 0.0, "bets_on_counts": False, "ship_has_all": False}  # In 0.1.0.
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,9 @@ class StoppingTest:
         overtake_share: Of the rest, under the better split, for the one overtake that the runner-up needs.
         unproven: A threshold on the GLR statistic that takes the place of all that: "heuristic", or a function.
         structure_share: Of delta, for the tests that use what is given about the means, if anything is.
+        tolerance_share: Of the objective's bets, for those that are aimed at its tolerance, if nothing is expected.
+        bets_on_counts: Whether Poisson metrics have bets.
+        ship_has_all: Whether the rows of SHIP each get all of delta, where one false test is all that it could need.
     """
 
     delta: float
@@ -39,6 +48,9 @@ class StoppingTest:
     overtake_share: float = 0.6
     unproven: Threshold | None = None
     structure_share: float = 0.2
+    tolerance_share: float = 0.35
+    bets_on_counts: bool = True
+    ship_has_all: bool = True
 
     @classmethod
     def named(cls, threshold: Threshold, delta: float) -> "StoppingTest":
@@ -47,7 +59,7 @@ class StoppingTest:
         tests = {
             PROVEN: cls(delta),
             HEURISTIC: cls(delta, unproven=HEURISTIC),
-            _WITHOUT_BETS: cls(delta, bets_share=0.0),
+            _WITHOUT_BETS: cls(delta, bets_share=0.0, **AS_RELEASED),
         }
         name = threshold.strip().lower() if isinstance(threshold, str) else None
         if name not in tests:
@@ -71,11 +83,25 @@ class StoppingTest:
         return "user" if callable(self.unproven) else HEURISTIC
 
     def aim(self, problem: Problem) -> Aim | None:
-        """A tolerance widens the gap that has to be shown."""
-        if self.expect is None:
+        """A tolerance widens the gap that has to be shown. In a tie, which is the slow case, it is all of that gap."""
+        if len(problem.measures.objectives) != 1:
             return None
         ((metric, objective),) = problem.measures.objectives
-        return Aim(metric, self.expect + objective.tolerance)
+        if self.expect is not None:
+            return Aim(metric, self.expect + objective.tolerance)
+        if objective.tolerance and self.tolerance_share and self.kinds(problem)[metric] != OTHER:
+            return Aim(metric, objective.tolerance, self.tolerance_share)
+        return None
+
+    def kinds(self, problem: Problem) -> Integers:
+        """By metric: what its bets take its samples to be."""
+        kinds = problem.model.kinds
+        return kinds if self.bets_on_counts else np.where(kinds == COUNT, OTHER, kinds)
+
+    def bets(self, problem: Problem, kernel: Kernel) -> Bets:
+        """On the samples that a kernel has seen."""
+        marginals = problem.model.marginals(kernel)._replace(kinds=self.kinds(problem))
+        return new_bets(marginals, problem.available, self.aim(problem))
 
     def guarantee(self, problem: Problem) -> Guarantee:
         """What a stop under the problem's own model is worth, whatever the data."""
@@ -128,10 +154,10 @@ def _checked_expect(problem: Problem, expect: float, test: StoppingTest) -> floa
     if model.kinds[metric] == OTHER:
         raise InputError(
             f"expect aims bets, and the {model.name} model makes none on {name}. Bets need a Gaussian metric of "
-            "known sd, a rate or a bounded metric, in arms that share no parameter. Leave expect out."
+            "known sd, a rate, a count or a bounded metric, in arms that share no parameter. Leave expect out."
         )
     low, high = model.known_ends()[:, metric]
-    if model.kinds[metric] != NORMAL and not problem.measures.metrics[metric].estimated and expect > high - low:
+    if model.kinds[metric] in (COIN, POINTS) and not problem.measures.metrics[metric].estimated and expect > high - low:
         raise InputError(
             f"expect is {expect:g}, which is wider than the range of {name}. "
             f"Give the gap in that metric's own units: {expect / 100:g} for {expect:g} percentage points."

@@ -17,7 +17,7 @@ from .._models.measuring import EVERYTHING, Work, discounted
 from .._problem import Problem
 from .._terms.interface import ASKED, ASKED_ROWS, WHOLE, Polyhedron, Terms
 from .bets.rows import NO_ENTRY, Bets, entries_to_bet_on, log_wealth
-from .levels import Levels, is_bet_on, level_of_source, subset_cost
+from .levels import Levels, is_bet_on, level_in_term, level_of_source, subset_cost
 from .stopping_test import StoppingTest
 
 NO_CELL = -1
@@ -102,6 +102,7 @@ def _level_of(kernel: Kernel, space: Workspace, tests: TermTests, trial: Trial, 
     if tests.has_bets:
         first, second = entries_to_bet_on(tests.bets, kernel, space.term, row)
         level, is_bet_on = level if second == NO_ENTRY else trial.pair_level, first != NO_ENTRY
+    level = level_in_term(tests.levels, level, space.term.shape[0])
     return level_of_source(tests.levels, level, space.term.sources[row]), is_bet_on
 
 

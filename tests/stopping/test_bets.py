@@ -12,7 +12,7 @@ from scipy import optimize, special, stats
 
 from cbai_opt._stopping.bets import wealth as bets
 from cbai_opt._stopping.bets.gaussian import gaussian_log_wealth
-from cbai_opt._stopping.bets.weights import BETS, bounded_weights, gaussian_weights
+from cbai_opt._stopping.bets.weights import BETS, bounded_weights, contrast_weights, gaussian_weights, poisson_weights
 
 PRECISION = 1.001e-3
 
@@ -65,12 +65,16 @@ def lowest(function, low, high):
     "weights",
     [
         gaussian_weights(),
-        gaussian_weights(1e-30, True),
-        gaussian_weights(1e30, True),
+        gaussian_weights(1e-30),
+        gaussian_weights(1e30, 0.6),
         bounded_weights(),
         bounded_weights(0.005),
         bounded_weights(1e-30, 0.5),
         bounded_weights(7.0),
+        bounded_weights(1e-30, 0.15, 0.35),
+        contrast_weights(1e-30, 0.35),
+        poisson_weights(0.1, 0.0),
+        poisson_weights(1e9, 0.35),
     ],
 )
 def test_each_set_of_weights_sums_to_one(weights):
@@ -99,6 +103,19 @@ def test_a_gaussian_arms_wealth_has_mean_one(count):
     scores = np.arange(-10, BETS[-1] * math.sqrt(count) + 10, 0.5)  # The boldest bets earn their mean far out.
     logs = gaussian_log_wealth(3 * scores / math.sqrt(count), (count, 3.0))
     assert 0.5 * np.exp(logs + stats.norm.logpdf(scores)).sum() == pytest.approx(1, abs=1e-9)
+
+
+@pytest.mark.parametrize("is_negated", [False, True])
+@pytest.mark.parametrize(("count", "rate"), [(1, 0.01), (3, 0.4)])
+def test_a_poisson_arms_wealth_has_mean_one(count, rate, is_negated):
+    wealth, total = bets.new_wealth(), 0.0
+    for seen in range(600):  # The boldest bet earns its mean at 257 times the rate.
+        bets.load_poisson(wealth, bets.FIRST, float(count), 1.0, seen / count, is_negated)
+        excess = (seen / count - rate) * (-1 if is_negated else 1)
+        total += math.exp(
+            bets.against_one_mean(wealth, bounded_weights(), excess) + stats.poisson.logpmf(seen, count * rate)
+        )
+    assert total == pytest.approx(1, abs=1e-9)
 
 
 @pytest.mark.parametrize("rivals", [1, 2])

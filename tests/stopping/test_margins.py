@@ -133,13 +133,14 @@ EXPONENTIAL = (cb.Exponential, [], reference.Gamma(1.0), "positive")
 BUILDERS = {
     "independent": lambda case: independent(case, [GAUSSIAN, BERNOULLI, GAMMA]),
     "rates": lambda case: independent(case, [BERNOULLI, GAUSSIAN, BERNOULLI]),
+    "Poisson": lambda case: independent(case, [POISSON] * 3),
     "linear-arms": lambda case: linear(case, by_task=False),
     "linear-tasks": lambda case: linear(case, by_task=True),
     KNOWN: lambda case: joint(case, known=True),
     UNKNOWN: lambda case: joint(case, known=False),
     "nonparametric": nonparametric,
 }
-WITH_BETS = ["independent", "rates", KNOWN, "nonparametric"]
+WITH_BETS = ["independent", "rates", "Poisson", KNOWN, "nonparametric"]
 
 
 def rule_of(case, expected, delta=0.05, threshold="proven", expect=None):
@@ -183,11 +184,9 @@ def test_the_margin_is_as_documented(model, name):
         ("linear-arms", "shared-features"),
         ("linear-arms", "objective-tolerance"),
         ("linear-tasks", "tasks"),
-        (KNOWN, "objective-tolerance"),
         (UNKNOWN, "few-samples"),
         (UNKNOWN, "one-constraint"),
         ("nonparametric", "few-samples"),
-        ("nonparametric", "objective-tolerance"),
     ],
 )
 def test_the_margin_of_other_shapes_is_as_documented(model, name):
@@ -200,7 +199,7 @@ def test_regret_overtakes_the_bets_in_the_end_on_its_small_share(model):
 
 
 @pytest.mark.parametrize("name", ["overtake", "cross", "whole-tolerance"])
-@pytest.mark.parametrize("family", [POISSON, GAMMA, EXPONENTIAL], ids=lambda f: f[0].__name__)
+@pytest.mark.parametrize("family", [GAMMA, EXPONENTIAL], ids=lambda f: f[0].__name__)
 def test_each_family_without_bets_has_its_documented_regret(family, name):
     case = replace(CASES[name], count=4 * CASES[name].count)
     check(case, *independent(case, [family] * 3), delta=1e-3, sampling="per-arm")
@@ -212,7 +211,9 @@ def test_stored_experiments_keep_their_margin_without_bets(model, name):
     check(CASES[name], *BUILDERS[model](CASES[name]), threshold=REGRET_THRESHOLD)
 
 
-@pytest.mark.parametrize(("name", "expect"), [("no-constraint", 0.08), ("objective-tolerance", 0.03)])
+@pytest.mark.parametrize(
+    ("name", "expect"), [("no-constraint", 0.08), ("objective-tolerance", 0.03), ("objective-tolerance", None)]
+)
 @pytest.mark.parametrize("model", WITH_BETS)
 def test_aimed_bets_have_their_documented_weights(model, name, expect):
     assert check(CASES[name], *BUILDERS[model](CASES[name]), expect=expect).by_bets
@@ -250,7 +251,7 @@ def test_the_two_rival_test_alone_holds_up_a_stop(model):
     assert check(CLOSE_RIVALS, metrics, expected, delta=barely).margin < 0
 
 
-@pytest.mark.parametrize("model", WITH_BETS)
+@pytest.mark.parametrize("model", [model for model in WITH_BETS if model != "Poisson"])  # Counts need more samples.
 def test_a_rival_is_set_aside_at_its_documented_level(model):
     metrics, expected = BUILDERS[model](CLOSE_RIVALS)
     on_the_level = 0.05 * math.exp(-rule_of(CLOSE_RIVALS, expected).set_aside_margin(0, 0, 2))

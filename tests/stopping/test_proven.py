@@ -41,7 +41,7 @@ def margin_of(status):
 def test_a_status_has_the_margin_of_the_gaussian_bets(count, expect):
     instance = cb.Instance(cb.Minimize(cb.Gaussian(sd=[1, 2], name="y"), 0.1), arms=["a", "b"])
     status = told(instance, count, {"y": [[1.0], [1.25]]}, expect=expect).status()
-    weights = gaussian_weights() if expect is None else gaussian_weights(0.4 / math.sqrt(2.5), True)
+    weights = gaussian_weights(0.1 / math.sqrt(2.5), 0.35) if expect is None else gaussian_weights(0.4 / math.sqrt(2.5))
     wealth = gaussian_log_wealth(0.35, (count, 1), (count, 2), weights=weights)
     assert status.evidence == pytest.approx(max(wealth, 0), abs=1e-3)
     assert status.threshold == pytest.approx(-math.log(0.05 * BETS_SHARE))
@@ -166,7 +166,7 @@ def test_the_right_expected_gap_saves_samples_and_a_wrong_one_costs_some(metric)
         (best(cb.Gaussian([1, 0])), {"expect": math.nan}, "expect is nan"),
         (best(cb.Bernoulli([0.2, 0.1])), {"expect": 5}, "wider than the range"),
         (best(cb.Gaussian([1, 0])), {"expect": 1, "threshold": "proven-1"}, "'proven-1' has none"),
-        (best(cb.Poisson([1, 2])), {"expect": 1}, "Bets need"),
+        (best(cb.Exponential([1, 2])), {"expect": 1}, "Bets need"),
         (cb.Instance(cb.AllFeasible(), [cb.Gaussian([1, 0]) >= 0.5]), {"expect": 1}, "one objective"),
     ],
 )

@@ -41,14 +41,36 @@ GAUSSIAN_SINGLE, GAUSSIAN_PAIR = v(0.15), w(0.15)
 BOUNDED_SINGLE, BOUNDED_PAIR = 0.75 * v(0.6) + 0.25 * v(10), 0.92 * w(0.15) + 0.08 * w(10)
 
 
-def aimed_bands(gap, unaimed):
+class Tie(NamedTuple):
+    """An aim at a tolerance, where nothing is expected."""
+
+    gap: float
+
+
+def aimed_pair(aim, variance, usual):
+    """`aim` is a gap or a `Tie`."""
+    if not isinstance(aim, Tie):
+        return w(aim / variance, aimed=True)
+    narrow = stats.norm.pdf(np.log(np.add.outer(BETS, BETS) / (1.45 * aim.gap / variance)), scale=0.2)
+    narrow /= (1 + 16 * np.log(np.divide.outer(BETS, BETS)) ** 2) ** 2
+    return 0.65 * usual + 0.35 * narrow / narrow.sum()
+
+
+def poisson_bands(aim):
+    """The first ends at the gap, and each of the others at twice its start, but for the last."""
+    ends = getattr(aim, "gap", aim) * 2.0 ** np.arange(15)
+    for low, high, end in zip([0.0, *ends[:-1]], [*ends[:-1], math.inf], ends, strict=True):
+        yield Band(aimed_pair(aim, end / math.sqrt(2), BOUNDED_PAIR), low, high)
+
+
+def aimed_bands(aim, unaimed):
     """In each, t (1 - t) falls by sqrt(2), and the aim takes its geometric middle. The last goes on to 0 and 1."""
-    count = math.ceil(-2 * math.log2(gap))
+    count = math.ceil(-2 * math.log2(getattr(aim, "gap", aim)))
     variances = 0.25 * 2 ** (-np.arange(count + 1) / 2)
     edges = [*(0.5 - np.sqrt(0.25 - variances[:-1])), 0.0]
     for band, (inner, outer) in enumerate(itertools.pairwise(edges)):
         variance = math.sqrt(variances[band] * variances[band + 1])
-        pair = (1 - unaimed) * w(gap / variance, aimed=True) + unaimed * BOUNDED_PAIR
+        pair = (1 - unaimed) * aimed_pair(aim, variance, BOUNDED_PAIR) + unaimed * BOUNDED_PAIR
         yield from (Band(pair, outer, inner), Band(pair, 1 - inner, 1 - outer))
 
 
@@ -76,6 +98,20 @@ class BoundedArm(NamedTuple):
     def log_wealth(self, sign, trial):
         y, t = (1 - self.values, 1 - trial) if sign > 0 else (self.values, trial)
         return self.repeats @ np.log((1 + np.outer(y, BETS)) / (1 + BETS * t))
+
+
+class PoissonArm(NamedTuple):
+    size: float
+    mean: float
+
+    @property
+    def trials(self):
+        return 1e-9, 10 * self.mean + 1
+
+    def log_wealth(self, sign, trial):
+        """The likelihood ratio of a mean that is 1 + l times smaller, or greater, than the trial mean."""
+        other = trial * (1 + BETS) ** -float(sign)
+        return self.size * (self.mean * np.log(other / trial) - other + trial)
 
 
 def against_one_mean(arm, sign, bound, weights):

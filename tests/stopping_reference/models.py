@@ -150,7 +150,8 @@ class Model:
 
     def _bands(self, metric, aim):
         if self.sd(metric) is not None:
-            return [bets.Band(bets.GAUSSIAN_PAIR if aim is None else bets.w(aim / self.sd(metric), aimed=True))]
+            usual = bets.GAUSSIAN_PAIR
+            return [bets.Band(usual if aim is None else bets.aimed_pair(aim, self.sd(metric), usual))]
         return [bets.Band(bets.BOUNDED_PAIR)] if aim is None else bets.aimed_bands(aim, self.unaimed)
 
     def log_wealth(self, row, aim=None):
@@ -183,7 +184,16 @@ class Independent(Model):
         self.families = families
 
     def is_bet_on(self, metric):
-        return isinstance(self.families[metric], Gaussian | Bernoulli)
+        return isinstance(self.families[metric], Gaussian | Bernoulli | Poisson)
+
+    def _arm(self, task, arm, metric):
+        if isinstance(self.families[metric], Poisson):
+            return bets.PoissonArm(self.counts[task, arm], self.means[task, arm, metric])
+        return super()._arm(task, arm, metric)
+
+    def _bands(self, metric, aim):
+        is_aimed_at_counts = aim is not None and isinstance(self.families[metric], Poisson)
+        return bets.poisson_bands(aim) if is_aimed_at_counts else super()._bands(metric, aim)
 
     def sd(self, metric):
         return self.families[metric].sd if isinstance(self.families[metric], Gaussian) else None

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .bets import Tie
+
 BETS_SHARE, WHOLE_SHARE, OVERTAKE_SHARE = 0.98, 0.1, 0.6
 
 
@@ -114,7 +116,9 @@ class OnSamples(Rule):
 
     @property
     def aim(self):
-        return None if self.expect is None else self.expect + self.tolerances[0]
+        if self.expect is None:
+            return Tie(self.tolerances[0]) if self.tolerances[0] else None
+        return self.expect + self.tolerances[0]
 
     def levels(self):
         (tasks, arms, _), limits = self.data.means.shape, len(self.limits)

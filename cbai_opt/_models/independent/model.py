@@ -18,7 +18,7 @@ from ..._terms.interface import Terms
 from ..._terms.rows import RowTerms
 from ..._terms.star import StarTerms
 from ..base import FEWEST_ROWS_FOR_A_SPREAD, Model
-from ..marginals import COIN, NORMAL, OTHER, Marginals
+from ..marginals import COIN, COUNT, NORMAL, OTHER, Marginals
 from . import conjugate as _registered  # noqa: F401
 from . import families
 from .kernel import IndependentKernel
@@ -152,6 +152,7 @@ class IndependentModel(Model):
         kinds = np.full(self.shape[2], OTHER)
         kinds[self.families == families.GAUSSIAN] = NORMAL
         kinds[self.families == families.BERNOULLI] = COIN
+        kinds[self.families == families.POISSON] = COUNT
         return Marginals(kinds, self.parameters, np.minimum(kernel.signs, 0.0), np.maximum(kernel.signs, 0.0))
 
     def draw(self, rng: np.random.Generator, arms: Integers, size: int) -> Floats:

@@ -9,7 +9,7 @@ from ..._checks import Flags, Floats
 from ..._compiled import compiled, record
 from ..._layout import cell_at, place_of
 from ..._models.interface import Kernel
-from ..._models.marginals import COIN, NORMAL, OTHER, Marginals
+from ..._models.marginals import COIN, COUNT, NORMAL, OTHER, Marginals
 from ..._terms.interface import Polyhedron
 from .points import Memo, add_arm, new_memo
 from .skew import skew_of_row
@@ -22,9 +22,10 @@ from .wealth import (
     against_two_means,
     load_bounded,
     load_gaussian,
+    load_poisson,
     new_wealth,
 )
-from .weights import Weights, bounded_weights, gaussian_weights, large_sample_weights
+from .weights import Weights, bounded_weights, gaussian_weights, large_sample_weights, poisson_weights
 
 NO_ENTRY = NO_METRIC = NO_SPOT = -1
 # The share of an aim that is kept for the usual weights, since weighted points may not be those of a rate.
@@ -36,6 +37,7 @@ class Aim(NamedTuple):
 
     metric: int
     gap: float
+    tie_share: float = 0.0  # Above 0, the gap is only a tolerance, and this share of the weights is aimed at it.
 
 
 @record
@@ -55,15 +57,14 @@ def _aimed_weights(marginals: Marginals, available: Flags, aim: Aim) -> Weights:
     kind = marginals.kinds[aim.metric]
     if kind == NORMAL:
         sds = marginals.sds[available, aim.metric]
-        if marginals.skews.size:
-            return large_sample_weights(aim.gap * math.sqrt(sds.size) / math.hypot(*sds) if sds.any() else None)
-        return gaussian_weights(aim.gap * math.sqrt(sds.size) / math.hypot(*sds), aimed=True)
-    if kind == COIN:
-        return bounded_weights(aim.gap)
+        effect = aim.gap * math.sqrt(sds.size) / math.hypot(*sds) if sds.any() else None
+        return (large_sample_weights if marginals.skews.size else gaussian_weights)(effect, aim.tie_share)
+    if kind in (COIN, COUNT):
+        return (bounded_weights if kind == COIN else poisson_weights)(aim.gap, tie_share=aim.tie_share)
     width = float(marginals.top[aim.metric] - marginals.bottom[aim.metric])
     if width == 0:
         return bounded_weights()
-    return bounded_weights(aim.gap / width, _DOUBT_ON_UNIT_RANGE if width == 1 else _DOUBT_ELSEWHERE)
+    return bounded_weights(aim.gap / width, _DOUBT_ON_UNIT_RANGE if width == 1 else _DOUBT_ELSEWHERE, aim.tie_share)
 
 
 def new_bets(marginals: Marginals, available: Flags, aim: Aim | None) -> Bets:
@@ -93,6 +94,10 @@ def load_arm(bets: Bets, kernel: Kernel, counts: Floats, position: int, spot: in
     count = float(counts[cell_at(layout, spot)])
     if marginals.kinds[metric] == NORMAL:
         load_gaussian(wealth, position, count, abs(coefficient) * marginals.sds[task, arm, metric])
+        return
+    if marginals.kinds[metric] == COUNT:
+        is_negated = (coefficient > 0) == (marginals.top[metric] > 0)
+        load_poisson(wealth, position, count, abs(coefficient), abs(kernel.means[task, arm, metric]), is_negated)
         return
 
     width = marginals.top[metric] - marginals.bottom[metric]

@@ -5,8 +5,9 @@ that the arm's mean exceeds a *trial mean* t has, after N samples, the log wealt
 
     Gaussian, in sds      N (l (mean of y - t) - l^2 / 2)
     bounded, on 0 to 1    N (mean of ln(1 + l y) - ln(1 + l t))
+    Poisson counts        N (mean of y ln(1 + l) - l t), or with l / (1 + l) for the last l if they are negated
 
-Both fall with t and are convex in it, and so is the logarithm of any weighted sum of their products. Tangents
+All fall with t and are convex in it, and so is the logarithm of any weighted sum of their products. Tangents
 therefore bound that logarithm from below at all trial means at once.
 
 A row's *excess* is by how much the estimates break it. The row holds if the arms give up that much between
@@ -41,6 +42,7 @@ class Wealth(NamedTuple):
     units: Floats  # What one unit of y is worth in the row.
     # By position and bet:
     growth: Floats  # The log wealth of one sample at the trial mean 0.
+    prices: Floats  # Unless the arm is bounded: by how much that falls with each unit of the trial mean.
     values: Floats  # The wealth at the trial mean last asked for, over the greatest.
     slopes: Floats  # How `values` grows with what the arm gives up.
     # Work:
@@ -50,9 +52,9 @@ class Wealth(NamedTuple):
 
 def new_wealth() -> Wealth:
     counts, means, units = np.zeros((3, 3))
-    growth, values, slopes = np.zeros((3, 3, BETS.size))
-    mixed, mixed_slopes = np.zeros((2, BETS.size))
-    return Wealth(BETS, np.zeros(3, np.bool_), counts, means, units, growth, values, slopes, mixed, mixed_slopes)
+    growth, prices, values, slopes = np.zeros((4, 3, BETS.size))
+    work = np.zeros((2, BETS.size))
+    return Wealth(BETS, np.zeros(3, np.bool_), counts, means, units, growth, prices, values, slopes, *work)
 
 
 @compiled
@@ -64,6 +66,20 @@ def load_gaussian(wealth: Wealth, position: int, count: float, sd: float) -> Non
     wealth.units[position] = sd
     for bet in range(wealth.bets.size):
         wealth.growth[position, bet] = -0.5 * wealth.bets[bet] * wealth.bets[bet]
+        wealth.prices[position, bet] = wealth.bets[bet]
+
+
+@compiled
+def load_poisson(wealth: Wealth, position: int, count: float, unit: float, rate: float, is_negated: bool) -> None:
+    """Load an arm of counts with this mean, whose coefficient in the row has the size `unit`."""
+    wealth.bounded[position] = False
+    wealth.counts[position] = count
+    wealth.means[position] = -rate if is_negated else rate
+    wealth.units[position] = unit
+    for bet in range(wealth.bets.size):
+        size = wealth.bets[bet]
+        wealth.growth[position, bet] = wealth.means[position] * math.log1p(size)
+        wealth.prices[position, bet] = size / (1 + size) if is_negated else size
 
 
 @compiled
@@ -92,7 +108,7 @@ def _evaluate_by_numpy(wealth: Wealth, position: int, given_up: float) -> float:
         stakes = wealth.bets * max(trial, 0.0)
         prices, rates = each(math.log1p, stakes), wealth.bets / (1 + stakes)
     else:
-        prices, rates = wealth.bets * trial, wealth.bets
+        prices, rates = wealth.prices[position] * trial, wealth.prices[position]
     logs = count * (wealth.growth[position] - prices)
     greatest = np.fmax.reduce(logs, initial=-np.inf)
     wealth.values[position] = each(math.exp, logs - greatest)
@@ -112,7 +128,7 @@ def _evaluate(wealth: Wealth, position: int, given_up: float) -> float:
             stake = size * max(trial, 0.0)
             price, rate = math.log1p(stake), size / (1 + stake)
         else:
-            price, rate = size * trial, size
+            price, rate = wealth.prices[position, bet] * trial, wealth.prices[position, bet]
         wealth.values[position, bet] = count * (wealth.growth[position, bet] - price)
         wealth.slopes[position, bet] = count * rate / unit
         greatest = max(greatest, wealth.values[position, bet])

@@ -1,8 +1,11 @@
 """The sizes of the bets, and how the first unit of wealth is spread over them.
 
-A bet is in units of an arm's sd or, for a bounded metric, of its range. The best bet against a gap is about
+A bet is in units of an arm's sd, of a bounded metric's range, or of one count. The best bet against a gap is about
 gap / variance in those units, which is called the *effect* here. Any weights are valid that sum to 1 and are
 fixed before the data. They only decide which effects are found soonest.
+
+They may be aimed at a gap that is expected. With a `tie_share` that gap is a tolerance, and only that share of them is
+aimed, at two arms that tie.
 """
 
 import math
@@ -24,6 +27,8 @@ _AIMED_SHARE = 0.85  # The rest stays broad, in case the expected gap is wrong.
 _MATCHED_SHARE = 0.65  # For pairs of similar bets, which suit arms with similar counts.
 _BOLD_EFFECT = 10.0  # A bounded arm that varies little within its range is best served by staking nearly all.
 _BOLD_SINGLE_SHARE, _BOLD_PAIR_SHARE = 0.25, 0.08
+_TIE_BOLDNESS, _TIE_WIDTH = 1.45, 0.2
+_POISSON_BANDS = 14  # Beyond them the best bet is below the least that there is.
 
 
 @record
@@ -79,21 +84,43 @@ def _assemble(single: Floats, pairs: list[Floats], inner_edges: list[float]) -> 
     return Weights(frozen(single), frozen(pair), frozen(pair.sum(axis=1)), frozen(edges))
 
 
-@lru_cache(maxsize=16)
-def gaussian_weights(effect: float = USUAL_EFFECT, aimed: bool = False) -> Weights:
-    """For a Gaussian metric, where the effect between two arms is their gap over their sd."""
-    return _assemble(single_weights(USUAL_EFFECT), [pair_weights(effect, aimed)], [])
+def _near_a_tie(bets: Floats, effect: float) -> Floats:
+    """The tolerance is known, so its bets may be narrow. They are a little bold, since one of the arms will lead."""
+    effect = min(max(_TIE_BOLDNESS * effect, 2 * BETS[0]), BETS[-1])
+    return np.exp(-0.5 * (np.log(bets / effect) / _TIE_WIDTH) ** 2)
+
+
+def _aimed_pair(usual: Floats, effect: float | None, tie_share: float) -> Floats:
+    if effect is None:
+        return usual
+    if not tie_share:
+        return pair_weights(effect, aimed=True)
+    first, second = BETS[:, None], BETS[None, :]
+    matched = _near_a_tie(first + second, effect) * (1 + 16 * np.log(first / second) ** 2) ** -2
+    return (1 - tie_share) * usual + tie_share * _normalised(matched)
 
 
 @lru_cache(maxsize=16)
-def large_sample_weights(expected: float | None = None) -> Weights:
-    """For the asymptotic model, perhaps aimed at an `expected` effect between two arms."""
-    pair = pair_weights(LARGE_SAMPLE_EFFECT) if expected is None else pair_weights(expected, aimed=True)
-    return _assemble(single_weights(LARGE_SAMPLE_EFFECT), [pair], [])
+def gaussian_weights(effect: float | None = None, tie_share: float = 0.0, usual: float = USUAL_EFFECT) -> Weights:
+    """For a Gaussian metric, perhaps aimed at an `effect` between two arms, which is their gap over their sd."""
+    return _assemble(single_weights(usual), [_aimed_pair(pair_weights(usual), effect, tie_share)], [])
+
+
+def large_sample_weights(effect: float | None = None, tie_share: float = 0.0) -> Weights:
+    """The same, for the asymptotic model."""
+    return gaussian_weights(effect, tie_share, LARGE_SAMPLE_EFFECT)
+
+
+def contrast_weights(effect: float, tie_share: float) -> Weights:
+    """The same, where one series of contrasts stands for the two arms."""
+    usual = large_sample_weights()
+    if not tie_share:
+        return usual._replace(single=single_weights(effect, aimed=True))
+    return usual._replace(single=(1 - tie_share) * usual.single + tie_share * _normalised(_near_a_tie(BETS, effect)))
 
 
 @lru_cache(maxsize=16)
-def bounded_weights(gap: float | None = None, doubt: float = 0.0) -> Weights:
+def bounded_weights(gap: float | None = None, doubt: float = 0.0, tie_share: float = 0.0) -> Weights:
     """For a metric on 0 to 1, perhaps aimed at an expected `gap` between two arms.
 
     The effect depends on the variance, which must not come from the data. At a mean c it is c (1 - c) for a
@@ -111,7 +138,16 @@ def bounded_weights(gap: float | None = None, doubt: float = 0.0) -> Weights:
     step = BETS[1] / BETS[0]
     bands = math.ceil(math.log(1 / min(max(gap, BETS[0]), 0.5), step))
     variances = 0.25 / step ** np.arange(bands)
-    aims = [pair_weights(gap * math.sqrt(step) / variance, aimed=True) for variance in variances]
+    aims = [_aimed_pair(usual, gap * math.sqrt(step) / variance, tie_share) for variance in variances]
     aims = [(1 - doubt) * aim + doubt * usual for aim in aims]
     edges = 0.5 - np.sqrt(0.25 - variances[1:])
     return _assemble(single, [*aims[:0:-1], *aims], [*edges[::-1], *(1 - edges)])
+
+
+@lru_cache(maxsize=16)
+def poisson_weights(gap: float, tie_share: float) -> Weights:
+    """For counts, aimed at a gap. Their variance is their mean, which doubles from one band to the next."""
+    usual = bounded_weights()
+    edges = gap * 2.0 ** np.arange(_POISSON_BANDS)
+    aims = [_aimed_pair(usual.pair[0], gap * math.sqrt(2) / mean, tie_share) for mean in (*edges, 2 * edges[-1])]
+    return _assemble(usual.single, [*aims[:0:-1], *aims], [*-edges[::-1], *edges])

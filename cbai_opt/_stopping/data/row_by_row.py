@@ -14,7 +14,7 @@ from ..._terms.interface import ASKED, COMMON
 from ..._terms.rows import Row
 from ..._terms.search import Effort, Leaf, RowGauge, search
 from ..._terms.tree import Tree
-from ..levels import Levels, level_of_source
+from ..levels import Levels, level_in_term, level_of_source
 from .interface import NO_EVIDENCE, Finding, TermResults, TestedTerm
 
 LogWealth = Callable[[int, Sequence[Row]], Sequence[Finding]]
@@ -72,12 +72,13 @@ def refute_rows(
             tree = inquiry.tree(answers[task], task)
             leaves[task] = _leaves(tree, by_row, levels.single)
     cover = Cover(problem, answers, leaves)
-    margins, slots = np.full(tasks, math.inf), np.zeros(tasks, np.int64)
+    margins, own_levels, slots = np.full(tasks, math.inf), np.full(tasks, levels.single), np.zeros(tasks, np.int64)
     waits, terms = [""] * tasks, [list[TestedTerm]()] * tasks
     for task, by_row in found.items():
         terms[task] = _tested(cover.listed(task), by_row)
         if terms[task]:
             weakest = min(terms[task], key=lambda term: (term.evidence, _strongest(term).log_wealth))
-            margins[task], slots[task] = weakest.evidence - levels.single, weakest.listed.slot
+            own_levels[task] = level_in_term(levels, levels.single, len(weakest.findings))  # As all the answer's terms.
+            margins[task], slots[task] = weakest.evidence - own_levels[task], weakest.listed.slot
             waits[task] = _strongest(weakest).wait
-    return TermResults(margins, np.full(tasks, levels.single), slots, waits, terms, cover)
+    return TermResults(margins, own_levels, slots, waits, terms, cover)

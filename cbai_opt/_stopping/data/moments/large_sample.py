@@ -11,8 +11,9 @@ from ...._checks import Floats
 from ...._models.asymptotic import FEWEST_UNITS
 from ...._report import waits
 from ...bets.gaussian import gaussian_log_wealth
+from ...bets.rows import Aim
 from ...bets.skew import skew_of_row
-from ...bets.weights import Weights, large_sample_weights, single_weights
+from ...bets.weights import Weights, contrast_weights, large_sample_weights
 from ..interface import Finding
 from .estimates import FEWEST_IN_A_PERIOD, Estimated, Estimates
 from .merging import MOST_BIAS
@@ -97,7 +98,7 @@ class RowEntry(NamedTuple):
 
 
 def row_finding(
-    task: int, bound: float, entries: Sequence[RowEntry], aim: float | None, name: str, delta: float
+    task: int, bound: float, entries: Sequence[RowEntry], aim: Aim | None, name: str, delta: float
 ) -> Finding:
     """Against a row on one or two means: within periods if it has two, and they have periods.
 
@@ -110,11 +111,11 @@ def row_finding(
     return test(0.0)
 
 
-def _weights(aim: float | None, sd: float) -> Weights:
+def _weights(aim: Aim | None, sd: float) -> Weights:
     """An expected gap is measured in the sd that the data show, which in large samples is the true one."""
     if aim is None or not sd > 0:
         return large_sample_weights()
-    return large_sample_weights(float(f"{aim / sd:.2g}"))
+    return large_sample_weights(float(f"{aim.gap / sd:.2g}"), aim.tie_share)
 
 
 def _shared(entries: Sequence[RowEntry], estimates: Sequence[Estimates], task: int, shares: Floats) -> Part:
@@ -127,7 +128,7 @@ def _shared(entries: Sequence[RowEntry], estimates: Sequence[Estimates], task: i
 
 
 def _overall(
-    task: int, bound: float, entries: Sequence[RowEntry], aim: float | None, name: str, unseen: float
+    task: int, bound: float, entries: Sequence[RowEntry], aim: Aim | None, name: str, unseen: float
 ) -> Finding:
     """Each arm has bets of its own, so the test holds however the arms were sampled."""
     excess, parts, own_variances = bound, [], []
@@ -151,7 +152,7 @@ def _overall(
 
 
 def _within_periods(
-    task: int, bound: float, entries: Sequence[RowEntry], aim: float | None, name: str, unseen: float
+    task: int, bound: float, entries: Sequence[RowEntry], aim: Aim | None, name: str, unseen: float
 ) -> Finding:
     """The row's estimates in the periods, weighed by their counts alone, each with its own period's variance."""
     by_period = [entry.estimated.by_period or entry.estimated.overall for entry in entries]
@@ -184,7 +185,5 @@ def _within_periods(
     # Together the periods are like one arm with this count and this sd.
     count = float(precisions.sum())
     sd = math.sqrt(count) * error
-    bets = large_sample_weights()
-    if aim is not None and sd > 0:
-        bets = bets._replace(single=single_weights(aim / sd, aimed=True))
+    bets = contrast_weights(aim.gap / sd, aim.tie_share) if aim is not None and sd > 0 else large_sample_weights()
     return Finding(float(gaussian_log_wealth(excess, (count, sd), weights=bets)), wait)

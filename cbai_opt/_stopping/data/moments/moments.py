@@ -94,8 +94,8 @@ class Moments:
     def _finding(self, task: int, row: Row) -> Finding:
         problem, delta = self.problem, self.stopping_test.delta
         metric, aim = row.entries[0][1], self.stopping_test.aim(problem)
-        gap = aim.gap if aim is not None and aim.metric == metric else None
-        finding = row_finding(task, row.bound, self._entries(row), gap, problem.measures.label(metric), delta)
+        aim = aim if aim is not None and aim.metric == metric else None
+        finding = row_finding(task, row.bound, self._entries(row), aim, problem.measures.label(metric), delta)
         if self.batches is None:
             return finding
         between = log_wealth_of_batches(task, row.bound, self.batches._entries(row))

@@ -18,7 +18,7 @@ from ...._models.measuring import Work, closest, new_work
 from ...._problem import Problem
 from ...._terms.interface import ASKED, WHOLE, Polyhedron, Terms, has_term, load_term, new_polyhedron
 from ...._terms.rows import Row
-from ...bets.rows import NO_SPOT, Bets, log_wealth_of_means, new_bets
+from ...bets.rows import NO_SPOT, Bets, log_wealth_of_means
 from ...levels import Levels
 from ...stopping_test import StoppingTest
 from ...term_tests import TermTests, Trial, margin_of, new_term_tests
@@ -122,8 +122,7 @@ class Fit:
 
     @cached_property
     def _bets(self) -> Bets:
-        problem = self._problem
-        return new_bets(problem.model.marginals(self.kernel), problem.available, self._test.aim(problem))
+        return self._test.bets(self._problem, self.kernel)
 
     def _space(self, terms: Terms, rivals: Sequence[int] = ()) -> _Workspace:
         work = new_work(terms, self.kernel)

@@ -11,7 +11,7 @@ from ...._covers import Cover
 from ...._errors import InputError
 from ...._guarantee import Guarantee
 from ...._models.base import FEWEST_ROWS_FOR_A_SPREAD
-from ...._models.marginals import NORMAL, OTHER
+from ...._models.marginals import COIN, OTHER, POINTS
 from ...._problem import Problem
 from ...._questions.inquiry import Answers
 from ...._questions.terms import ListedTerm
@@ -154,7 +154,7 @@ class Samples:
 
     def _is_bet_on(self, row: Row) -> bool:
         metrics = {metric for _, metric, _ in row.entries}
-        return len(metrics) == 1 and len(row.entries) <= 2 and self._problem.model.kinds[metrics.pop()] != OTHER
+        return len(metrics) == 1 and len(row.entries) <= 2 and self._test.kinds(self._problem)[metrics.pop()] != OTHER
 
     @cached_property
     def _needed(self) -> Floats:
@@ -179,7 +179,7 @@ class Samples:
         return ""
 
     def _too_few(self, metric: int) -> str:
-        is_bounded = self._problem.model.kinds[metric] not in (NORMAL, OTHER)
+        is_bounded = self._problem.model.kinds[metric] in (COIN, POINTS)
         return waits.too_few_values(self._problem.metrics[metric], is_bounded, self._needed[metric])
 
     def guarantee(self) -> Guarantee:
