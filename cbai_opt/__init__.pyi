@@ -26,7 +26,10 @@ from ._files.instances import load as load
 from ._files.instances import save as save
 from ._guarantee import GuaranteeKind as GuaranteeKind
 from ._instance import Instance as Instance
+from ._intervals import Day as Day
 from ._intervals import Interval as Interval
+from ._intervals import Segment as Segment
+from ._intervals import Verdict as Verdict
 from ._metrics import Constraint as Constraint
 from ._metrics import Maximize as Maximize
 from ._metrics import Metric as Metric
@@ -66,7 +69,6 @@ from ._runs.simulate import simulate as simulate
 from ._runs.simulation import Simulation as Simulation
 from ._runs.simulation import Trace as Trace
 from ._runs.status import Status as Status
-from ._runs.status import Verdict as Verdict
 from ._sampling.rules.own import Rule as Rule
 from ._sampling.rules.own import RuleState as RuleState
 from ._sampling.rules.own import TermSoFar as TermSoFar

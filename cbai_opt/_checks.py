@@ -41,6 +41,8 @@ LIMITS = {
     "bytes in a row of a CSV file": 100_000_000,
     "values read from a Parquet file": 500_000_000,
     "samples in a batch": 10**12,
+    "days in a history": 1_000,
+    "segments": 100,
     "runs": 10_000_000,
     "grid points": 1_000_000,
 }

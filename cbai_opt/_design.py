@@ -22,6 +22,16 @@ class Split(NamedTuple):
     shares: Floats  # [task, arm]: of its task.
     unserved: tuple[str, ...] = ()  # The arms that were planned a share, and are not in the log.
     is_assumed: bool = False  # Nobody stated it. It is equal, as is usual in a test against a control.
+    must_hold: bool = False  # A horizon rests on it, though it is only assumed.
+
+    @classmethod
+    def equal(cls, available: Flags, must_hold: bool = False) -> "Split":
+        return cls(available / available.sum(axis=1, keepdims=True), is_assumed=True, must_hold=must_hold)
+
+    @property
+    def is_a_guess(self) -> bool:
+        """Whether counts that are plainly of another split may take its place."""
+        return self.is_assumed and not self.must_hold
 
 
 class SharedItems(NamedTuple):

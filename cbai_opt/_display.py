@@ -59,7 +59,8 @@ class Table:
     rows: Iterable[Sequence[Any]]
     keys: int = 1
 
-    def _cells(self) -> list[list[str]]:
+    def cells(self) -> list[list[str]]:
+        """As text, the header first."""
         rows = [[figure(value) for value in row] for row in islice(self.rows, MOST_ROWS + 1)]
         if len(rows) > MOST_ROWS:
             rows[-1] = ["..."] * len(self.header)
@@ -67,7 +68,7 @@ class Table:
 
     def text(self, width: int | None = None) -> str:
         """Columns that would pass `width` go on in another table below, which repeats the keys."""
-        columns = list(zip(*self._cells(), strict=True))
+        columns = list(zip(*self.cells(), strict=True))
         if width is None or len(columns) <= self.keys:
             return _grid(columns, [_widest(column) for column in columns])
         keys = columns[: self.keys]
@@ -79,7 +80,7 @@ class Table:
         return "\n\n".join(grids)
 
     def html(self) -> str:
-        header, *body = self._cells()
+        header, *body = self.cells()
         rows = [_html_row(header, "th"), *(_html_row(row, "td") for row in body)]
         return f"<table>{''.join(rows)}</table>"
 

@@ -53,6 +53,9 @@ class Assumes(Enum):
     # Of the plan:
     TESTS_ARE_COUNTED = auto()  # Their number.
     EXPECTED_GAP_CAME_FIRST = auto()  # The gap.
+    HORIZON_CAME_FIRST = auto()  # Its samples.
+    ONE_LAST_LOOK = auto()
+    FINAL_VALUES = auto()
     QUESTION_CAME_FIRST = auto()
     NO_ARM_JOINS = auto()
     NO_ARM_OR_TASK_JOINS = auto()

@@ -1,7 +1,10 @@
-"""A confidence sequence at one look, as plain data. `_stopping/intervals.py` finds its ends."""
+"""Confidence sequences as plain data: at one look, by day and by segment. `_stopping/intervals.py` finds their ends."""
 
+import math
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+Verdict = Literal["ship", "keep control", "no winner", "continue"]
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,8 @@ class Interval:
         lift: `difference` as a share of the control's mean. It is None until that mean is shown to be positive.
         lift_low: The low end for `lift`, or None with it.
         lift_high: The high end, likewise.
+        mean: The arm's mean.
+        versus_mean: The other's.
 
     Examples:
         >>> import cbai_opt as cb
@@ -38,6 +43,61 @@ class Interval:
     lift: float | None = None
     lift_low: float | None = None
     lift_high: float | None = None
+    mean: float = math.nan
+    versus_mean: float = math.nan
+
+    @property
+    def subject(self) -> tuple[str, str, str, str]:
+        """What is compared: the task, the arm, the metric and `versus`."""
+        return self.task, self.arm, self.metric, self.versus
+
+
+@dataclass(frozen=True)
+class Day:
+    """Where a test stood at the end of one day. `Status.history` lists them.
+
+    Attributes:
+        day: As the column of times has it.
+        samples: Up to and including that day.
+        stop: As in `Status`. Once a stop is conclusive, it stands on every later day.
+        verdict: Likewise.
+        intervals: Those of the question's metrics.
+
+    Examples:
+        >>> import cbai_opt as cb
+        >>> log = {"variant": ["old", "new"] * 40, "bought": [False, True] * 40, "day": [1] * 4 + [2] * 76}
+        >>> status = cb.decide(log, arm="variant", maximize="bought", control="old", time="day")
+        >>> [(each.day, each.samples, each.verdict) for each in status.history], status.first_stop
+        ([('1', 4, 'continue'), ('2', 80, 'ship')], '2')
+    """
+
+    day: str
+    samples: int
+    stop: bool
+    verdict: Verdict | None
+    intervals: tuple[Interval, ...]
+
+
+@dataclass(frozen=True)
+class Segment:
+    """The rows that have one value in the column `by`. `Status.segments` lists them.
+
+    Attributes:
+        name: That value.
+        samples: How many it has.
+        intervals: Within it. Those of all the segments hold together, with a delta of their own.
+
+    Examples:
+        >>> import cbai_opt as cb
+        >>> log = {"variant": ["old", "new"] * 40, "bought": [False, True] * 40, "on": ["web"] * 30 + ["app"] * 50}
+        >>> status = cb.decide(log, arm="variant", maximize="bought", control="old", by="on")
+        >>> [(each.name, each.samples, each.intervals[0].difference) for each in status.segments]
+        [('app', 50, 1.0), ('web', 30, 1.0)]
+    """
+
+    name: str
+    samples: int
+    intervals: tuple[Interval, ...]
 
 
 class Intervals(NamedTuple):
@@ -46,13 +106,9 @@ class Intervals(NamedTuple):
 
     def covering(self, others: "Intervals") -> "Intervals":
         """With ends that take in those of the others, where they have the same comparison."""
-        theirs = {_subject_of(each): each for each in others.listed}
-        listed = [_hull(own, theirs.get(_subject_of(own), own)) for own in self.listed]
+        theirs = {each.subject: each for each in others.listed}
+        listed = [_hull(own, theirs.get(own.subject, own)) for own in self.listed]
         return Intervals(tuple(listed), tuple(dict.fromkeys((*self.waits, *others.waits))))
-
-
-def _subject_of(interval: Interval) -> tuple[str, ...]:
-    return interval.task, interval.arm, interval.metric, interval.versus
 
 
 def _hull(own: Interval, other: Interval) -> Interval:

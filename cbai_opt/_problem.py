@@ -52,7 +52,9 @@ def _checked_constraints(given: Any) -> tuple[Constraint, ...]:
 
 
 def _is_best_under_fixed_limits(question: Question, constraints: Iterable[Constraint]) -> bool:
-    return type(question) is Best and all(limit.baseline is None for limit in constraints)
+    return (
+        type(question) is Best and question._fallback is None and all(limit.baseline is None for limit in constraints)
+    )
 
 
 def _shared_model_class(measures: Measures) -> type[Model]:
@@ -199,6 +201,11 @@ class Problem:
                 row for task, each in enumerate(answers) for row in self.inquiry.every_row(each, task)
             )
 
+    @property
+    def fixed_shares(self) -> Floats:
+        """[task, arm]: of all the samples, under the planned split or else an equal one. Tasks share equally."""
+        return (self.split or Split.equal(self.available)).shares / len(self.tasks)
+
     def oriented(self, ends: Iterable[tuple[float, float]]) -> Floats:
         """[end, metric], from the low and the high end of each metric as the user sees it."""
         return np.sort(np.array(list(ends), float).T * self.measures.signs, axis=0)
@@ -247,6 +254,15 @@ class Problem:
             task = int(is_missing.argmax())
             raise InputError(f"The control {arm!r} is missing{self.design.in_task(task)}. Give it to every task.")
         return replace(self._with_question(_control=arm), control=arm)
+
+    def for_a_verdict(self, per_arm: bool) -> Problem:
+        """Even a mere baseline is then kept unless it is beaten. `per_arm` makes a sample all of an arm's metrics."""
+        problem, design = self, self.design
+        if per_arm and design.sampling != "per-arm":
+            costs = None if design.sample_cost is None else design.costs.reshape(design.weights_shape).sum(axis=2)
+            keys = {key: getattr(design, key) for key in Design.KEYS} | {"sampling": "per-arm", "sample_cost": costs}
+            problem = Problem.of(self.question, self.constraints, self.given, **keys)
+        return problem if self.control is None else problem.with_control(self.control)
 
     def with_most_arms(self, count: int) -> Problem:
         """A stop then pays for as many arms, so that they may join while the test runs."""

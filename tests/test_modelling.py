@@ -79,8 +79,8 @@ def test_the_public_names():
     added = "AllFeasible AnyFeasible NearBest Pareto Question Top Which all_of any_of decide"
     added += " Family Rule compare evaluate plan"
     added += " Claim Constraint Means Metric Objective Quantile RuleState TableOptions TermSoFar"
-    added += " Comparison Evidence Failure Forecast GuaranteeKind Hardness Interval PairwiseCosts Plan Program"
-    added += " Reading Simulation Status Sweep Term TermEvidence Trace Validation Verdict"
+    added += " Comparison Day Evidence Failure Forecast GuaranteeKind Hardness Interval PairwiseCosts Plan Program"
+    added += " Reading Segment Simulation Status Sweep Term TermEvidence Trace Validation Verdict"
     added += " BestOf concave convex decreasing increasing lipschitz maximum minimum unimodal"
     assert set(dir(cb)) == {*released.split(), *added.split()}
     assert all(getattr(cb, name).__doc__ for name in set(cb.__all__) - {"Verdict", "GuaranteeKind"})  # Two aliases.

@@ -6,7 +6,9 @@ from typer.core import TyperCommand
 
 EXAMPLES = {
     "plan": """\
-cbai-opt plan --baseline 0.10 --lift 20% --per-day 1000""",
+cbai-opt plan --baseline 0.10 --lift 20% --per-day 1000
+cbai-opt plan log.csv --maximize bought --lift 20% --horizon auto \\
+    --subject-to "failed <= control + 0.02" --per-day 1000""",
     "solve": """\
 cbai-opt solve example:risk-gaussian
 cbai-opt solve log.csv --arm variant --maximize bought \\
@@ -19,7 +21,9 @@ cbai-opt compare example:risk-gaussian --rules auto,uniform --runs 20""",
     "decide": """\
 cbai-opt decide log.csv --arm variant --maximize bought --range bought=0:1
 cbai-opt decide log.csv --arm variant --maximize bought --control old \\
-    --subject-to "failed <= control + 0.01" --json""",
+    --subject-to "failed <= control + 0.01" --json
+cbai-opt decide log.csv --arm variant --maximize bought --control old \\
+    --horizon 20000 --expect 0.02 --report failed --html result.html""",
     "examples": """\
 cbai-opt examples
 cbai-opt examples risk-gaussian > mine.toml""",

@@ -39,6 +39,9 @@ Threshold = Annotated[str, option(STOPPING, "proven, or heuristic (unproven).", 
 Expect = Annotated[
     float | None, option(STOPPING, "The gap that the test was planned for, before any data.", metavar="GAP")
 ]
+Horizon = Annotated[
+    int | None, option(STOPPING, "The most samples that the test will take, at a fixed split.", metavar="N")
+]
 MaxSamples = Annotated[int, option(STOPPING, "A run that gets this far is undecided.", metavar="N")]
 Beta = Annotated[float | None, option(SAMPLING, "The leader's share, under a top-two rule; by default a half.")]
 InitialSamples = Annotated[int | None, option(SAMPLING, "For each cell; by default 10.", metavar="N")]

@@ -20,6 +20,7 @@ def simulate(
     rule: Annotated[str | None, o.option(o.SAMPLING, _RULES, metavar="NAME")] = None,
     threshold: o.Threshold = "proven",
     expect: o.Expect = None,
+    horizon: o.Horizon = None,
     delta: o.Delta = 0.05,
     runs: o.Runs = 100,
     seed: o.Seed = 0,
@@ -54,11 +55,11 @@ def simulate(
         figure_for(plot)  # A bad path must not cost a long run.
     keys = ("threshold", "expect", "delta", "runs", "seed", "initial_samples", "max_samples", "assume", "assume_for")
     shared: dict[str, Any] = {key: given[key] for key in keys} | {"n_jobs": o.workers(jobs, scheduler)}
-    own = {key: given[key] for key in ("rule", "method", "resolve_every", "tracking", "fall_back", "beta")}
+    own = {key: given[key] for key in ("rule", "method", "resolve_every", "tracking", "fall_back", "beta", "horizon")}
     equal = None
     with on_cluster(scheduler) if scheduler else nullcontext():
         result = cb.simulate(instance, **shared, **own)
-        if compare and result.rule != "uniform":
+        if compare and result.rule != "uniform" and horizon is None:
             equal = cb.simulate(instance, **shared, rule="uniform")
     if plot is not None:
         save_plot([result] if equal is None else [result, equal], plot)

@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Annotated, Any
 
 from typer import Option
@@ -45,18 +45,19 @@ def _value(name: str, typed: Any) -> Any:
     return values
 
 
-def with_table_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command every table flag. It gets those that were typed as one dict, `table_options`."""
+def with_table_flags(command: Callable[..., None], without: Collection[str] = ()) -> Callable[..., None]:
+    """Give a command the table flags. It gets those that were typed as one dict, `table_options`."""
+    names = [name for name in FLAGS if name not in without]
 
     @functools.wraps(command)
     def run(**typed: Any) -> None:
-        options = {name: _value(name, text) for name in FLAGS if (text := typed.pop(name)) not in (None, [], "")}
+        options = {name: _value(name, text) for name in names if (text := typed.pop(name)) not in (None, [], "")}
         command(table_options=options, **typed)
 
     own = dict(inspect.signature(command).parameters)
     del own["table_options"]
     parameters = [p.replace(kind=inspect.Parameter.KEYWORD_ONLY) for p in own.values()]
-    parameters[1:1] = map(_parameter, FLAGS)
+    parameters[1:1] = map(_parameter, names)
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run

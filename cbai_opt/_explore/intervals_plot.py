@@ -4,41 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from .._intervals import Interval
-from .._metrics import Constraint
+from .._report.bars import MOST_BARS, Bar, bars_by_metric, on_own_scale, view_of
 from .._runs.status import Status
-from .._stopping.intervals import distinct_metrics
 from .drawing import COLOURS, literal
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MOST_BARS = 40
-_BETTER, _WORSE, _UNSURE = COLOURS[0], COLOURS[3], "0.45"
+_TONES = {"better": COLOURS[0], "worse": COLOURS[3], "changed": "black", "unsure": "0.45"}
 _INCHES_A_BAR = 0.36
-
-
-@dataclass(frozen=True)
-class _Bar:
-    """An interval and its limits, as lifts or as differences. `unit` is how much of that is 1 on the axis."""
-
-    interval: Interval
-    is_lift: bool
-    low: float
-    estimate: float
-    high: float
-    limits: list[float]
-    unit: float = 1.0
-
-    def finite(self) -> list[float]:
-        """The places on the axis that must be in view."""
-        return [x / self.unit for x in (self.low, self.estimate, self.high, *self.limits) if math.isfinite(x)]
-
-    def in_words(self, figure: float) -> str:
-        return f"{100 * figure + 0.0:+.3g}%" if self.is_lift and math.isfinite(figure) else f"{figure + 0.0:+.3g}"
 
 
 def shown_intervals(status: Status, task: int, metric: str | None) -> list[Interval]:
@@ -47,65 +24,11 @@ def shown_intervals(status: Status, task: int, metric: str | None) -> list[Inter
     return [each for each in status.intervals if each.task == name and metric in (None, each.metric)]
 
 
-def _constraints(status: Status, interval: Interval) -> list[Constraint]:
-    measures = status._problem.measures
-    own = [limit for position, limit in measures.limits if measures.label(position) == interval.metric]
-    return [limit for limit in own if limit.baseline != interval.arm]
-
-
-def _suits_lifts(status: Status, interval: Interval) -> bool:
-    """A limit with an amount has no fixed place among lifts, and a bar that meets it could seem to cross it."""
-    has_amount = any(limit.baseline == interval.versus and limit.limit for limit in _constraints(status, interval))
-    return interval.lift is not None and not has_amount
-
-
-def _bar(status: Status, interval: Interval, as_lift: bool) -> _Bar:
-    """Its limits are placed by the present means of the arm that it is compared with, and of their baselines."""
-    problem = status._problem
-    means = status.means[problem.tasks.index(interval.task), :, distinct_metrics(problem)[interval.metric]]
-    base = float(means[problem.arms.index(interval.versus)])
-    limits = []
-    for limit in _constraints(status, interval):
-        relative = 0.0 if limit.baseline is None else limit.times * means[problem.arms.index(limit.baseline)]
-        if math.isfinite(relative):
-            limits.append(float(relative - base + limit.bound))
-    if as_lift and interval.lift is not None and interval.lift_low is not None and interval.lift_high is not None:
-        return _Bar(interval, True, interval.lift_low, interval.lift, interval.lift_high, [x / base for x in limits])
-    return _Bar(interval, False, interval.low, interval.difference, interval.high, limits)
-
-
-def _bars_by_metric(status: Status, intervals: Sequence[Interval]) -> list[list[_Bar]]:
-    """With too many bars, arms are left out, and never a metric."""
-    by_metric: dict[str, list[Interval]] = {}
-    for interval in intervals:
-        by_metric.setdefault(interval.metric, []).append(interval)
-    groups = []
-    for own in by_metric.values():
-        shown = own[: max(MOST_BARS // len(by_metric), 1)]
-        as_lift = all(_suits_lifts(status, each) for each in shown)
-        groups.append([_bar(status, each, as_lift) for each in shown])
-    return groups
-
-
-def _on_own_scale(bars: Sequence[_Bar]) -> list[_Bar]:
-    unit = max((abs(x) for bar in bars for x in bar.finite()), default=0.0) or 1.0
-    return [replace(bar, unit=unit) for bar in bars]
-
-
-def _colour(status: Status, interval: Interval) -> str:
-    if interval.low <= 0 <= interval.high:
-        return _UNSURE
-    sign = status._problem.measures.signs[distinct_metrics(status._problem)[interval.metric]]
-    return _BETTER if sign * interval.difference > 0 else _WORSE
-
-
-def _draw_bars(status: Status, bars: Sequence[_Bar], ax: Axes) -> None:
-    finite = [0.0, *(x for bar in bars for x in bar.finite())]
-    room = 0.08 * (max(finite) - min(finite)) or 1.0
-    left, right = min(finite) - room, max(finite) + room
+def _draw_bars(bars: Sequence[Bar], ax: Axes) -> None:
+    left, right = view_of([x for bar in bars for x in bar.finite()])
     marks = []
     for line, bar in enumerate(bars):
-        colour, ends = _colour(status, bar.interval), [max(bar.low / bar.unit, left), min(bar.high / bar.unit, right)]
+        colour, ends = _TONES[bar.tone], [max(bar.low / bar.unit, left), min(bar.high / bar.unit, right)]
         ax.plot(ends, [line, line], color=colour, linewidth=2.5, solid_capstyle="butt")
         ax.plot(bar.estimate / bar.unit, line, "o", color=colour)
         for end, edge, arrow in ((bar.low, left, "<"), (bar.high, right, ">")):
@@ -120,7 +43,7 @@ def _draw_bars(status: Status, bars: Sequence[_Bar], ax: Axes) -> None:
         ax.legend(marks[:1], ["limit"], frameon=False, fontsize="small", loc="upper left", bbox_to_anchor=(1, 0))
 
 
-def _write_figures(bars: Sequence[_Bar], ax: Axes) -> None:
+def _write_figures(bars: Sequence[Bar], ax: Axes) -> None:
     """Beside each bar, since no one axis can give them."""
     ax.set_xticks([0], ["0"])
     for line, bar in enumerate(bars):
@@ -143,11 +66,11 @@ def draw_intervals(status: Status, intervals: Sequence[Interval], ax: Axes) -> N
     if not intervals:
         ax.text(0.5, 0.5, "There are no two arms to compare yet.", ha="center", transform=ax.transAxes)
         return
-    groups = _bars_by_metric(status, intervals)
+    groups = bars_by_metric(status._problem, status.means, intervals)
     are_lifts = all(group[0].is_lift for group in groups)
     has_one_scale = are_lifts or len(groups) == 1
-    bars = [bar for group in groups for bar in (group if has_one_scale else _on_own_scale(group))]
-    _draw_bars(status, bars, ax)
+    bars = [bar for group in groups for bar in (group if has_one_scale else on_own_scale(group))]
+    _draw_bars(bars, ax)
 
     title = f"{100 * (1 - status.delta):.10g}% intervals, valid at every look"
     if len(bars) < len(intervals):

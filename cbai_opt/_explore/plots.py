@@ -21,6 +21,7 @@ from .._stopping.intervals import distinct_metrics
 from .arms_plot import MOST_NAMES, draw_arms, draw_profile
 from .comparison import Comparison
 from .drawing import COLOURS, axes_for, draw_shares, literal, styles
+from .history_plot import check_has_history, draw_history
 from .intervals_plot import draw_intervals, height_of, shown_intervals
 from .race_plot import draw_race
 from .sweep import Sweep
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_PANELS = 12
+_HISTORY_HEIGHT = 3.5  # In inches.
 _HATCHES = ("", "//", "..", "xx")
 
 
@@ -128,18 +130,25 @@ def _plot_solution(
 
 
 def _plot_status(status: Status, kind: str | None, ax: Axes | None, task: str | None, metric: str | None) -> Axes:
-    problem, kinds = status._problem, ("race", "intervals") if status.standings else ("intervals",)
-    if one_of(kind or kinds[0], kinds, "kind") == "race":
+    problem, kinds = status._problem, ("race", "intervals") if status.standings else ("intervals", "history")
+    if (kind := one_of(kind or kinds[0], kinds, "kind")) == "race":
         shown, is_new = _task_shown(problem, task), ax is None
         ax = axes_for(ax)
         draw_race(status, ax, shown, fits_figure=is_new)
         return ax
-    if metric is not None and metric not in (known := distinct_metrics(problem)):
+    if metric is not None and metric not in (known := _metrics_of(status)):
         raise InputError(f"There is no metric called {metric!r}. {choices(metric, known)}")
     intervals = shown_intervals(status, _task_shown(problem, task), metric)
-    ax = axes_for(ax, height_of(intervals))
-    draw_intervals(status, intervals, ax)
+    if kind == "history":
+        check_has_history(status)
+    ax = axes_for(ax, height_of(intervals) if kind == "intervals" else 0.0)
+    (draw_history if kind == "history" else draw_intervals)(status, intervals, ax)
     return ax
+
+
+def _metrics_of(status: Status) -> list[str]:
+    """Those of the question, and then those that are only reported."""
+    return list(dict.fromkeys([*distinct_metrics(status._problem), *(each.metric for each in status.intervals)]))
 
 
 def plot(
@@ -160,15 +169,15 @@ def plot(
     | a simulation, or a list of them | "times", "split" |
     | a simulation's trace | "evidence", "split" |
     | a comparison | "times" (boxes), "delta" |
-    | a status or a decision | "intervals" |
+    | a status or a decision | "intervals", and "history" if it was given `time` |
     | one on shared items, such as an evaluation | "race" (when each arm dropped out, and why), "intervals" |
 
     Args:
         result: What to draw.
         kind: Which picture of it.
         ax: The axes to draw on; by default new ones.
-        task: For "arms" and "intervals", the task; by default the first.
-        constraint: For "arms", the limited metric; by default the first. For "intervals", the only metric to show.
+        task: For "arms", "intervals" and "history", the task; by default the first.
+        constraint: For "arms", the limited metric; by default the first. For a status, the only metric to show.
         delta: For a comparison's "times", the delta; by default the first.
 
     Examples:
@@ -213,20 +222,24 @@ def save_plot(result: Any, path: Path, kinds: tuple[str | None, str] = (None, "s
 
 
 def save_status(status: Status, path: Path) -> None:
-    """The intervals of each task and metric, one under another. A race with no control shows who dropped out."""
+    """The intervals of each task and metric, and then any history. A race with no control shows who dropped out."""
     problem, figure = status._problem, figure_for(path)
     if status.standings and status.verdict is None and len(problem.tasks) == 1:
         draw_race(status, axes_for(figure.subplots()), 0, fits_figure=True)
         _save(figure, path)
         return
-    metrics: list[str | None] = list(distinct_metrics(problem))
+    metrics: list[str | None] = [*_metrics_of(status)]
     if len(problem.tasks) * len(metrics) > _MOST_PANELS:  # A task's metrics share a panel, so that none is left out.
         metrics = [None]
     places = islice(product(range(len(problem.tasks)), metrics), _MOST_PANELS)
     panels = [shown_intervals(status, task, metric) for task, metric in places]
-    figure.set_size_inches(8, len(panels) * max(map(height_of, panels)))
-    for ax, intervals in zip(figure.subplots(len(panels), squeeze=False)[:, 0], panels, strict=True):
+    heights = [max(map(height_of, panels))] * len(panels) + [_HISTORY_HEIGHT] * bool(status.history)
+    figure.set_size_inches(8, sum(heights))
+    axes = figure.subplots(len(heights), squeeze=False, height_ratios=heights)[:, 0]
+    for ax, intervals in zip(axes, panels, strict=False):
         draw_intervals(status, intervals, axes_for(ax))
+    if status.history:
+        draw_history(status, panels[0], axes_for(axes[-1]))
     _save(figure, path)
 
 

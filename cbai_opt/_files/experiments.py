@@ -40,6 +40,7 @@ class _TestKeys(Keys):
     tolerance_share: float = AS_RELEASED["tolerance_share"]
     bets_on_counts: bool = AS_RELEASED["bets_on_counts"]
     ship_has_all: bool = AS_RELEASED["ship_has_all"]
+    horizon: int | None = None
 
 
 class _ExperimentKeys(Keys):
@@ -58,6 +59,7 @@ class _ExperimentKeys(Keys):
     log: dict[str, Any]
     batch_ids: list[str]
     decision: list[Any] | None
+    late: dict[str, Any] | None = None
 
 
 class SavedExperiment(NamedTuple):
@@ -72,6 +74,7 @@ class SavedExperiment(NamedTuple):
     log: Log
     batch_ids: list[str]
     decision: Answers | None
+    late: Log | None  # What was told after the last look of a horizon, once that has been taken.
 
 
 def content_of_experiment(saved: SavedExperiment) -> dict[str, Any]:
@@ -93,6 +96,7 @@ def content_of_experiment(saved: SavedExperiment) -> dict[str, Any]:
         "log": keys_of_observations(saved.log.told),
         "batch_ids": saved.batch_ids,
         "decision": plain(saved.decision),
+        "late": saved.late and keys_of_observations(saved.late.told),
     }
 
 
@@ -110,9 +114,9 @@ def experiment_from(content: Any, question: Question | None, **functions: Any) -
         raise InputError(f"table does not fit the instance. {DAMAGED}") from None
     log = log_of(schema, observations_from(keys.log, schema, problem))
     decision = _decision_from(keys.decision, problem)
-    return SavedExperiment(
-        problem, _test_from(keys.test), keys.rule, keys.beta, keys.seed, keys.min_weights, log, keys.batch_ids, decision
-    )
+    late = None if keys.late is None else log_of(schema, observations_from(keys.late, schema, problem))
+    strategy = _test_from(keys.test), keys.rule, keys.beta, keys.seed, keys.min_weights
+    return SavedExperiment(problem, *strategy, log, keys.batch_ids, decision, late)
 
 
 def _test_from(keys: _TestKeys) -> StoppingTest:

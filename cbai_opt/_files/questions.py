@@ -111,7 +111,7 @@ def question_from(keys: InstanceKeys, metrics: Metrics, tables: Tables, own: Que
     """`own` is the user's question, for a file that was saved with one."""
     objectives = [_objective(place, table, metrics[place]) for place, table in _objective_tables(keys).items()]
     find = one_of(keys.find or "best", (*CATALOGUE, "best-of", "which", "user"), "find")
-    applies = {"claims": find == "which", "metrics": find not in CATALOGUE}
+    applies = {"claims": find == "which", "fallback": find == "best", "metrics": find not in CATALOGUE}
     applies |= dict.fromkeys(("candidates", "tolerance"), find == "best-of")
     applies |= dict.fromkeys(("objective", "objectives", "count", "within"), find in CATALOGUE)
     for key, does_apply in applies.items():
@@ -131,4 +131,6 @@ def question_from(keys: InstanceKeys, metrics: Metrics, tables: Tables, own: Que
         with inside("claims"):
             return Which({name: claim_from(claim, named) for name, claim in (keys.claims or {}).items()})
     question = question_named(find, objectives, count=keys.count, within=keys.within)
+    if keys.fallback is not None:
+        return question._with(_fallback=keys.fallback)
     return objectives[0] if find == "best" else question

@@ -156,6 +156,7 @@ class InstanceKeys(Keys):
     find: str | None = None
     count: int | None = None
     within: float | None = None
+    fallback: str | None = None
     claims: dict[str, _Claim] | None = None
     candidates: list[Annotated[CandidateKeys, BeforeValidator(_not_too_deep)]] | None = None
     tolerance: float | None = None

@@ -28,6 +28,7 @@ from .marginals import NORMAL, Marginals
 
 ASYMPTOTIC = "asymptotic"
 FEWEST_UNITS = 300.0  # Of each arm, before a test of its mean counts.
+LARGE_SAMPLE_ASSUMPTIONS = (assume(Assumes.LARGE_SAMPLES), assume(Assumes.NO_TAIL))
 
 
 def can_test(entries: Sequence[tuple[int, int, float]]) -> bool:
@@ -136,7 +137,7 @@ class AsymptoticModel(JointModel):
             )
 
     def assumptions(self) -> list[Assumption]:
-        return [assume(Assumes.LARGE_SAMPLES), assume(Assumes.NO_TAIL)]
+        return list(LARGE_SAMPLE_ASSUMPTIONS)
 
     def obstacles(self, kernel: JointKernel, counts: Floats) -> list[Obstacle]:
         return []

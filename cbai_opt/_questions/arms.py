@@ -52,6 +52,12 @@ class ArmsQuestion(Question):
         overtakes = ahead(objective, rival, chosen, lead, strict=rival != self._control) & self.feasible(rival)
         return (~overtakes)._unless(TermLabel("promote", rival, chosen))
 
+    def _displaces(self, arm: str, control: str) -> Claim:
+        """The claim that an arm may take the control's place, whatever the other arms are."""
+        (objective,) = self.objectives
+        is_better = all_of([]) if control == self._fallback else ahead(objective, arm, control, 0.0)
+        return is_better & self.acceptable(arm)
+
     def _tolerance_against(self, objective: Objective, arm: str) -> float:
         """By how much an arm that is left out may be wronged. A tolerance never counts against the control."""
         return 0.0 if arm == self._control else objective.tolerance

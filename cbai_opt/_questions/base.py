@@ -53,6 +53,7 @@ class Question(ABC):
     _is_tolerant: bool = False  # It has a tolerance of its own, besides those of its objectives and limits.
     _stand_ins: Mapping[Metric, Metric] = {}
     _control: str | None = None  # The arm that is displaced only by one that is strictly better.
+    _fallback: str | None = None  # The arm that is displaced by any other which is feasible, even by a worse one.
     _most_arms: int | None = None  # How many arms a task may come to have, if they join while the test runs.
     _scope: Scope
 

@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from .._claims import Claim, all_of
 from .._metrics import Objective
 from .arms import Arms
-from .scope import Means
+from .scope import Means, Scope
 from .top import Top
 
 
@@ -17,6 +18,22 @@ class Best(Top):
 
     def __init__(self, objective: Objective) -> None:
         super().__init__(1, objective)
+
+    def _check(self, scope: Scope) -> None:
+        if self._fallback is not None:
+            scope.position_of(self._fallback)
+
+    def _choose(self, means: Means, feasible: Sequence[str], leniency: float) -> Arms:
+        return super()._choose(means, [arm for arm in feasible if arm != self._fallback] or feasible, leniency)
+
+    def _holds_off(self, chosen: str, rival: str) -> Claim:
+        if chosen == self._fallback:
+            return all_of(self._none_feasible([rival]))
+        return all_of([]) if rival == self._fallback else super()._holds_off(chosen, rival)
+
+    def _is_shut_out(self, arm: str, rivals: Arms) -> Claim:
+        rivals = tuple(rival for rival in rivals if rival != self._fallback)
+        return all_of([]) if rivals and arm == self._fallback else super()._is_shut_out(arm, rivals)
 
     def answers(self, means: Means) -> Iterable[Arms]:
         best = self._choose(means, self._passing(means, 0.0), 0.0)
@@ -34,10 +51,10 @@ class Best(Top):
         return best_arm_tests(*self._sizes(), self._shields_control)
 
     def _in_words(self, objectives: Sequence[str]) -> str:
-        return objectives[0]
+        return objectives[0] + ("" if self._fallback is None else f', with "{self._fallback}" only as a fallback,')
 
     def _settings(self) -> dict[str, Any]:
-        return {}
+        return {} if self._fallback is None else {"fallback": self._fallback}
 
 
 def best_arm_tests(arms: Any, limits: int, shields_control: bool = False) -> tuple[Any, Any]:

@@ -10,7 +10,7 @@ from .._display import MOST_ROWS, Table
 from .._problem import Problem
 from .._questions.arms import ArmsQuestion
 from .._questions.best import Best
-from .._questions.inquiry import Answers
+from .._questions.inquiry import Answers, Selected
 from .._questions.terms import Term
 from .structure import structure_in_words
 
@@ -42,12 +42,12 @@ def description(problem: Problem) -> dict[str, Any]:
     return names | {"model": problem.model.name, "sampling": problem.design.sampling, "notes": problem.notes}
 
 
-def answer_keys(problem: Problem, answers: Answers) -> dict[str, Any]:
-    """The keys about the answer. Only a question for one arm has `best_arms`."""
+def answer_keys(problem: Problem, answers: Answers, selected: Selected | None = None) -> dict[str, Any]:
+    """The keys about the answer, or the arms `selected` in its place. Only a question for one arm has `best_arms`."""
     inquiry = problem.inquiry
-    keys: dict[str, Any] = {"selected": inquiry.selected(answers)}
+    keys: dict[str, Any] = {"selected": selected or inquiry.selected(answers)}
     if inquiry.question._names_one_arm:
-        keys["best_arms"] = inquiry.best_arms(answers)
+        keys["best_arms"] = inquiry.one_arm_each(keys["selected"])
     return keys
 
 
@@ -103,6 +103,8 @@ def standing(problem: Problem, means: Floats, answers: Answers, task: int, arm: 
         return "both" if is_worse else "infeasible"
     if problem.arms[arm] in chosen:
         return "best"
+    if problem.arms[arm] == question._fallback:
+        return "baseline"
     return "worse" if is_worse else "tied"
 
 

@@ -1,10 +1,11 @@
 """A test against a control, as it is reported: the verdict, and each metric's difference and lift."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import starmap
 
-from .._display import MOST_ROWS, Table
-from .._intervals import Interval, Intervals
+from .._display import MOST_ROWS, Table, figure
+from .._intervals import Interval, Intervals, Segment
 from .._problem import Problem
 from .._questions.inquiry import Selected
 
@@ -18,7 +19,7 @@ def shipped(problem: Problem, selected: Selected) -> Selected:
     )
 
 
-def _listed(problem: Problem, selected: Selected) -> str:
+def arms_listed(problem: Problem, selected: Selected) -> str:
     """The arms of each task that has any."""
     parts = [
         ", ".join(f'"{arm}"' for arm in arms[:MOST_ROWS]) + problem.design.in_task(task)
@@ -31,16 +32,16 @@ def _listed(problem: Problem, selected: Selected) -> str:
 def verdict_at_a_stop(problem: Problem, selected: Selected) -> str:
     arms, control = shipped(problem, selected), problem.control
     if all(arms):
-        return f'SHIP {_listed(problem, arms)} in place of "{control}".'
+        return f'SHIP {arms_listed(problem, arms)} in place of "{control}".'
     if any(arms):
-        return f'SHIP {_listed(problem, arms)}. In the other tasks, keep "{control}".'
+        return f'SHIP {arms_listed(problem, arms)}. In the other tasks, keep "{control}".'
     if problem.measures.objectives and not all(selected):
         return f'KEEP CONTROL "{control}", for want of a feasible arm: it breaks a limit too.'
     return f'KEEP CONTROL "{control}".'
 
 
 def contenders_sentence(problem: Problem, contenders: Selected) -> str:
-    return f"Still in contention: {_listed(problem, contenders) or 'no arm'}."
+    return f"Still in contention: {arms_listed(problem, contenders) or 'no arm'}."
 
 
 def _span(low: float, high: float, form: str) -> str:
@@ -49,26 +50,53 @@ def _span(low: float, high: float, form: str) -> str:
     return f"{low:{form}} to {high:{form}}"
 
 
-def _cells(interval: Interval, with_lift: bool) -> list[str]:
+def interval_cells(interval: Interval, with_lift: bool) -> list[str]:
     cells = [interval.metric, interval.arm, f"{interval.difference:+.3g}", _span(interval.low, interval.high, "+.3g")]
     if interval.lift is None or interval.lift_low is None or interval.lift_high is None:
         return [*cells, "", ""] if with_lift else cells
     return [*cells, f"{interval.lift:+.2%}", _span(interval.lift_low, interval.lift_high, "+.1%")]
 
 
-def interval_table(problem: Problem, intervals: Sequence[Interval]) -> Table:
-    with_lift = any(interval.lift is not None for interval in intervals)
-    header = ["metric", "arm", "difference", "interval", *(["lift", "interval"] if with_lift else [])]
+def interval_table(
+    problem: Problem, intervals: Sequence[Interval], keys: Mapping[str, Sequence[str]] = {}, with_means: bool = False
+) -> Table:
+    """`keys` are more columns that say what each row is about."""
+    with_lift, keys = any(interval.lift is not None for interval in intervals), dict(keys)
     if len(problem.tasks) > 1:
-        return Table(["task", *header], ([each.task, *_cells(each, with_lift)] for each in intervals), keys=3)
-    return Table(header, (_cells(each, with_lift) for each in intervals), keys=2)
+        keys["task"] = [each.task for each in intervals]
+
+    def row(number: int, interval: Interval) -> list[str]:
+        metric, arm, *figures = interval_cells(interval, with_lift)
+        means = map(figure, (interval.versus_mean, interval.mean)) if with_means else ()
+        return [*(own[number] for own in keys.values()), metric, arm, *means, *figures]
+
+    header = [*keys, "metric", "arm", *(["from", "to"] if with_means else []), "difference", "interval"]
+    header += ["lift", "interval"] if with_lift else []
+    return Table(header, starmap(row, enumerate(intervals)), keys=len(keys) + 2)
+
+
+def segment_table(problem: Problem, by: str, segments: Sequence[Segment]) -> Table:
+    names = [segment.name for segment in segments for _ in segment.intervals]
+    return interval_table(problem, [each for segment in segments for each in segment.intervals], {by: names})
+
+
+def on_many_segments(segments: Sequence[Segment]) -> str:
+    count = sum(len(segment.intervals) for segment in segments)
+    return (
+        f"These are many comparisons, {count:,} in {len(segments):,} segments, so their intervals are widened to hold "
+        "together. Estimates differ between segments by chance alone, and none changes the verdict."
+    )
+
+
+def segment_blocks(problem: Problem, by: str, segments: Sequence[Segment]) -> list[str | Table]:
+    return [segment_table(problem, by, segments), on_many_segments(segments)]
 
 
 def _includes_zero(problem: Problem, intervals: Sequence[Interval], selected: Selected) -> bool:
     """Whether an objective's interval seems to doubt the answer: one of the two arms is chosen, and it holds zero."""
     objectives = {problem.measures.label(position) for position, _ in problem.measures.objectives}
     chosen = dict(zip(problem.tasks, selected, strict=True))
-    return any(
+    return problem.question._fallback is None and any(
         each.metric in objectives
         and (each.arm in chosen[each.task]) != (each.versus in chosen[each.task])
         and each.low <= 0 <= each.high
@@ -82,14 +110,16 @@ def interval_blocks(
     """The table of intervals, and how to read it. `stopped_on` is the answer, if the test has stopped."""
     if intervals.listed:
         yield interval_table(problem, intervals.listed)
-        yield (
-            f'These compare each arm with "{intervals.listed[0].versus}". The intervals all hold together, however '
-            f"often you look, with a chance of {100 * (1 - delta):.10g}%."
-        )
+        chance = f"{100 * (1 - delta):.10g}%"
+        yield f'Against "{intervals.listed[0].versus}". The {chance} intervals hold together, however often you look.'
+    yield from remarks_on_intervals(problem, intervals, stopped_on)
+
+
+def remarks_on_intervals(problem: Problem, intervals: Intervals, stopped_on: Selected | None) -> Iterator[str]:
     for wait in intervals.waits:
         yield f"No interval yet: {wait}."
     if stopped_on is not None and _includes_zero(problem, intervals.listed, stopped_on):
         yield (
-            "An interval includes zero, and the stop is valid all the same: the intervals spend a delta of their own, "
-            "on both sides of every comparison, and the stop only on what the question asks."
+            "An interval includes zero, and the stop is valid all the same: the intervals pay for both sides of every "
+            "comparison, and the stop only for the question."
         )

@@ -54,6 +54,9 @@ _TEMPLATES = {
     ),
     Assumes.TESTS_ARE_COUNTED: "the question's own count of {} tests covers every wrong answer",
     Assumes.EXPECTED_GAP_CAME_FIRST: "the expected gap of {:g} was fixed before any of these data were seen",
+    Assumes.HORIZON_CAME_FIRST: "the horizon of {:,} samples, and the split, were fixed before any of these data",
+    Assumes.ONE_LAST_LOOK: "the first look at or past the horizon is the last, and the results did not set its time",
+    Assumes.FINAL_VALUES: "a sample's value does not change once a look has counted it",
     Assumes.QUESTION_CAME_FIRST: "the arms and the question were not chosen by looking at these results",
     Assumes.NO_ARM_JOINS: f"no arm joins {_IF_ARMS_MAY}",
     Assumes.NO_ARM_OR_TASK_JOINS: f"no arm, and no task, joins {_IF_ARMS_MAY}",
@@ -75,6 +78,14 @@ def describe_guarantee(kind: GuaranteeKind, threshold: str, delta: float, tasks:
     if kind == "asymptotic":
         return f"Guarantee: asymptotic. As far as its estimates are Gaussian, {claim}."
     return f"Guarantee: {kind}. Under the proven threshold's assumptions, {claim}."
+
+
+def guarantee_in_brief(kind: GuaranteeKind, delta: float, assumptions: int) -> str:
+    bound = {"heuristic": "is meant, but not proven, to be", "asymptotic": "is, in large samples,"}.get(kind, "is")
+    return (
+        f"Guarantee: {kind}. The chance of a wrong answer {bound} at most {delta:g}, under {assumptions} assumptions: "
+        "see --verbose (verbose=True)."
+    )
 
 
 def threshold_label(kind: GuaranteeKind, threshold: str) -> str:

@@ -2,18 +2,24 @@
 
 from collections.abc import Sequence
 
+from .._design import Split
 from .._errors import flag
 from .._guarantee import Lacks, Obstacle
 from .._problem import Problem
 from .ranges import shows_no_range
 
-DECISION_STANDS = "the decision was reached on earlier results, and it stands"
 ITEMS_RAN_OUT = "the items have run out: give more, give a tolerance, or ask about this benchmark alone"
 ORDER_IS_NOT_RANDOM = (
     "the items are not known to be in a random order, and a harness does not shuffle them, so only what is certain "
     "counts: run all the items or, if their order was random, give --shuffled (shuffled=True in Python)"
 )
 _OTHER_MODEL = "the nonparametric model (--model nonparametric) does not assume that"
+
+
+def decision_stands(day: str | None) -> str:
+    return (
+        f"the decision was reached on {'earlier results' if day is None else f'the results up to {day}'}, and it stands"
+    )
 
 
 def in_spite_of_the_evidence(holdup: str) -> str:
@@ -59,11 +65,13 @@ def unserved_arm(arm: str) -> str:
     return _mismatch("", f'"{arm}" has no samples, and the planned split gives it a share')
 
 
-def share_is_off(arm: str, where: str, seen: float, planned: float, is_assumed: bool) -> str:
-    finding = f'"{arm}" has {seen:.2%} of the samples, and {"an equal" if is_assumed else "the planned"} split gives it'
-    if is_assumed:
-        return _mismatch(where, f"{finding} {planned:.2%}", "give the planned shares with --split, or --split adaptive")
-    return _mismatch(where, f"{finding} {planned:.2%}")
+def share_is_off(arm: str, where: str, seen: float, planned: float, split: Split) -> str:
+    whose = "an equal" if split.is_assumed else "the planned"
+    finding = f'"{arm}" has {seen:.2%} of the samples, and {whose} split gives it {planned:.2%}'
+    if not split.is_assumed:
+        return _mismatch(where, finding)
+    otherwise = "--period if they changed" if split.must_hold else "--split adaptive"
+    return _mismatch(where, finding, f"give the planned shares with --split, or {otherwise}")
 
 
 # The model

@@ -7,6 +7,7 @@ import numpy as np
 from .._checks import Integers
 from .._errors import flag
 from .holdups import differs_when_rerun, units_in_two_arms
+from .routine import Routine
 
 _MOST_ARMS_LISTED = 8
 
@@ -38,7 +39,7 @@ def relative_limit(
     if now is not None:
         limit += f", which is now {times * now + plus:.5g}"
     words = {"<": "below", "<=": "of at most", ">": "above", ">=": "of at least"}[side]
-    return f"{source} asks for a mean {column} {words} {limit}."
+    return Routine(f"{source} asks for a mean {column} {words} {limit}.")
 
 
 # What was read
@@ -49,12 +50,14 @@ def _noun(are_rows: bool) -> str:
 
 
 def estimated_from(count: int, left_out: int, are_rows: bool) -> str:
-    more = f"; {left_out:,} more were left out for an empty cell" if left_out else ""
-    return f"Estimated from {count:,} {_noun(are_rows)}{more}."
+    note = f"Estimated from {count:,} {_noun(are_rows)}"
+    return f"{note}; {left_out:,} more were left out for an empty cell." if left_out else Routine(f"{note}.")
 
 
 def estimated_from_units(units: int, column: str, count: int, are_rows: bool) -> str:
-    return f"Estimated from {units:,} units ({column}) among {count:,} {_noun(are_rows)}. A sample is one unit."
+    return Routine(
+        f"Estimated from {units:,} units ({column}) among {count:,} {_noun(are_rows)}. A sample is one unit."
+    )
 
 
 def read_items(rows: int, items: int, observations: int) -> str:
@@ -80,6 +83,21 @@ def replayed_benchmark(items: int, arms: int) -> str:
     )
 
 
+def days_past_the_horizon(last: str, later: int) -> str:
+    return (
+        f"The horizon was reached on {last}, so the {later:,} later {'days are' if later > 1 else 'day is'} left out."
+    )
+
+
+def told_past_the_horizon(samples: int) -> str:
+    return f"The {samples:,} results that were told after the last look are kept, and do not count."
+
+
+def reported_only(metrics: Sequence[str], kind: str) -> str:
+    names, verb = " and ".join(metrics), "are" if len(metrics) > 1 else "is"
+    return f"{names} {verb} only reported, with {kind} intervals that have a delta of their own."
+
+
 def unlabelled(count: int, columns: Sequence[str]) -> str:
     return f"{count:,} rows with a blank {' or '.join(columns)} were left out."
 
@@ -101,7 +119,7 @@ def rows_left_out_matter(column: str) -> str:
 
 
 def capped(name: str, cap: float) -> str:
-    return f"{name} is capped at {cap:g}."
+    return Routine(f"{name} is capped at {cap:g}.")
 
 
 def sd_is_set(name: str, arms: int, sd: float) -> str:
@@ -118,7 +136,7 @@ def does_not_vary(name: str) -> str:
 def per_row(name: str, unit: str, is_stated: bool) -> str:
     """An arm that changes how many rows a unit has can be better per row, and worse per unit."""
     if is_stated:
-        return f"{name} is a mean per row."
+        return Routine(f"{name} is a mean per row.")
     return (
         f"{name} is a mean per row, and not per {unit}. Write sum({name}) for each unit's total, or per_row({name}) to "
         "say that rows are meant."
@@ -133,11 +151,11 @@ def on_units_in_two_arms(count: int, unit: str, period: str | None) -> str:
 
 
 def within_periods(column: str, count: int) -> str:
-    return f"Arms are compared within each {column}, of which there are {count:,}."
+    return Routine(f"Arms are compared within each {column}, of which there are {count:,}.")
 
 
 def limits_over_periods(names: Sequence[str]) -> str:
-    return f"A fixed limit on {' or '.join(names)} is about the arm's average over the rows seen."
+    return Routine(f"A fixed limit on {' or '.join(names)} is about the arm's average over the rows seen.")
 
 
 def periods_lack_an_order(column: str) -> str:
@@ -146,11 +164,11 @@ def periods_lack_an_order(column: str) -> str:
 
 def running_totals(rows: int, has_periods: bool) -> str:
     counted = "what each period added counts" if has_periods else "only each arm's latest count"
-    return f"The {rows:,} rows are running totals, so {counted}."
+    return Routine(f"The {rows:,} rows are running totals, so {counted}.")
 
 
 def adjusted(name: str, covariate: str) -> str:
-    return f"{name} is adjusted for {covariate}."
+    return Routine(f"{name} is adjusted for {covariate}.")
 
 
 def blank_covariate(column: str) -> str:
@@ -158,7 +176,7 @@ def blank_covariate(column: str) -> str:
 
 
 def skew_is_unchecked(names: Sequence[str]) -> str:
-    return f"The skew of {' and '.join(names)} was not checked, since aggregates have no third moment."
+    return Routine(f"The skew of {' and '.join(names)} was not checked, since aggregates have no third moment.")
 
 
 # Names that may not be what they seem

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from .._errors import flag
 from .._problem import Problem
 from .._ranges import Range
+from .routine import Routine
 
 Ranges = Mapping[str, Range]  # By name.
 
@@ -35,7 +36,7 @@ def _grounds(own: Range) -> str:
 
 def note_on_ranges(ranges: Ranges) -> str:
     listed = [f"{name} {own.ends[0]:.6g} to {own.ends[1]:.6g} ({_grounds(own)})" for name, own in ranges.items()]
-    return f"Ranges: {', '.join(listed)}."
+    return Routine(f"Ranges: {', '.join(listed)}.")
 
 
 def note_on_settled_limit(limit: str) -> str:
@@ -53,7 +54,7 @@ def note_on_narrow_range(name: str) -> str:
 
 
 def note_on_unseen(names: Iterable[str], unseen: float) -> str:
-    return (
+    return Routine(
         f"A test of {' and '.join(names)} must also pass with {unseen:.2g} more observations of each arm at an end of "
         "the stated range, since so few may be unseen."
     )

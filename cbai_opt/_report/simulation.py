@@ -1,7 +1,8 @@
 """The sentences and the tables of a simulation, and of a forecast."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +39,8 @@ class RunSummary(NamedTuple):
     undecided: int
     wrong_leaders: float
     shares: Floats
+    horizon: int | None
+    verdicts: Sequence[str | None]
 
 
 def simulation_report(problem: Problem, own: RunSummary, equal: RunSummary | None) -> Iterator[str | Table]:
@@ -53,7 +56,10 @@ def simulation_report(problem: Problem, own: RunSummary, equal: RunSummary | Non
     yield f"Samples of one run: median {own.quantiles[0.5]:,.0f}, 90th percentile {own.quantiles[0.9]:,.0f}"
     low, high = own.error_interval
     yield f"Wrong answers: {own.error_rate:.2%} (95% interval {low:.2%} to {high:.2%})"
-    if own.undecided:
+    if own.horizon is not None:
+        ends = Counter(verdict or "an answer" for verdict in own.verdicts).most_common()
+        yield f"Ends within {own.horizon:,} samples: {', '.join(f'{name} {n / own.runs:.1%}' for name, n in ends)}"
+    elif own.undecided:
         yield (
             f"Undecided: {own.undecided:,} runs reached the cap of {own.stopping_times.max():,} samples, "
             "so the times above are too low. Raise the cap, or give a tolerance."

@@ -13,6 +13,7 @@ from .._questions.inquiry import Answers
 from .._questions.terms import Term
 from .arms import answer_sentence, answers_in_words
 
+IN_FULL = "The full report"
 OWN_ITEMS = "Each mean is over the arm's own items. Arms are compared only on the items that they share."
 TRAILING_ARMS = "An arm that trails another stays in contention until that one is shown to be feasible."
 
@@ -29,8 +30,8 @@ def go_on(problem: Problem, answers: Answers | None) -> str:
     return f"CONTINUE. {title} so far: {answers_in_words(problem, answers)}"
 
 
-def remarks(stop: bool, reasons: Sequence[str], doubts: Sequence[str]) -> Iterator[str]:
-    yield from (f"{'Note' if stop else 'Held up'}: {reason}." for reason in reasons)
+def remarks(title: str, reasons: Sequence[str], doubts: Sequence[str]) -> Iterator[str]:
+    yield from (f"{title}: {reason}." for reason in reasons)
     yield from (f"Not proven: {doubt}." for doubt in doubts if doubt not in reasons)
 
 
@@ -47,6 +48,10 @@ def scope_of_the_answer(total_items: int | None) -> str:
 
 def evidence_so_far(evidence: float, threshold: float, name: str, samples: int) -> str:
     return f"Evidence {evidence:.4g} against the {name} threshold of {threshold:.4g}, after {samples:,} samples."
+
+
+def evidence_by_a_horizon(evidence: float, threshold: float, samples: int, horizon: int) -> str:
+    return f"Evidence {evidence:.4g} against a threshold of {threshold:.4g}, after {samples:,} of {horizon:,} samples."
 
 
 def evidence_on_items(evidence: float, threshold: float, cost: str) -> str:

@@ -45,4 +45,9 @@ def unbounded_blank(name: str) -> str:
     return f"a blank {name} could hide any value"
 
 
+UNITS_GAIN_ROWS = (
+    "units have several rows, and may gain more, so only the last look counts (if their rows are complete, give one "
+    "row for each unit, or show it with --time)"
+)
+HAS_HAD_ITS_SHARE = "these arms have had their share of the horizon, so only the last look counts"
 NO_SPREAD = "it needs a range or a spread"

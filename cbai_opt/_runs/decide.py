@@ -1,28 +1,37 @@
 """`decide`: an experiment that is told once. Its arms are those of its table."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
 
+from .. import _checks as checks
 from .._checks import Integers
-from .._errors import InputError
+from .._design import Split
+from .._errors import InputError, one_of
 from .._guarantee import Assumes, Assumption, assume
 from .._instance import Instance, Origin
+from .._models.asymptotic import ASYMPTOTIC
 from .._problem import Problem
 from .._report import holdups
-from .._report.notes import UNCHECKED_SPLIT
+from .._report.notes import UNCHECKED_SPLIT, days_past_the_horizon
 from .._stopping.data.interface import Caveats
-from .._stopping.stopping_test import PROVEN, Threshold
+from .._stopping.stopping_test import PROVEN, Threshold, not_on_a_fixed_split
+from .._tables.asking import listed
 from .._tables.estimators import estimator_of
-from .._tables.opening import open_table
-from .._tables.options import TableOptions, check_keywords, takes_table_options
-from .._tables.split import equal_split
+from .._tables.estimators.estimator import Estimator
+from .._tables.opening import MODELS, OpenTable, open_table
+from .._tables.options import ADAPTIVE, TableOptions, check_keywords, takes_table_options
+from .._tables.parts import days_within
+from .._tables.readings.survey import Rereader
 from .experiment import Experiment, checked_batch_size
+from .findings import Extras
+from .history import History
 from .look import Look
 from .readings import with_second_readings
 from .status import NEXT_BATCH, Status
+from .views import beside
 
 _FEWEST_FOR_A_NOTE = 300  # Samples of an arm.
 
@@ -36,6 +45,10 @@ def decide(
     next: int = NEXT_BATCH,
     skip_absent: bool = False,
     expect: float | None = None,
+    horizon: int | None = None,
+    report: str | Sequence[str] = (),
+    by: str | None = None,
+    verbose: bool = False,
     **options: Unpack[TableOptions],
 ) -> Status:
     """Whether the observations so far suffice to stop, and if not, where the next ones should go.
@@ -52,6 +65,11 @@ def decide(
         next: The size of the next batch.
         skip_absent: Whether a task really lacks the arms that it has no rows of.
         expect: The objective's gap that the test was planned for, before any data. Give the same at every look.
+        horizon: The most samples that the test will take, of all arms together, fixed before any data. The test then
+            keeps to `split`, or else to an equal one, is asymptotic, and may end with no winner.
+        report: Metrics that get intervals, and have no part in the stop.
+        by: A column of segments, each of which gets intervals of its own.
+        verbose: With a control: whether the status also prints its means, its notes and all that it assumes.
 
     Examples:
         >>> import cbai_opt as cb
@@ -62,29 +80,59 @@ def decide(
     """
     size = checked_batch_size(next, "next")
     check_keywords(options, decide)
-    opened = open_table(table, options)
-    if opened.schema.kind != "items":  # Those have no second readings.
-        opened.others.read_ahead()
-    estimator = estimator_of(opened)
+    if horizon is not None:
+        horizon, options = checks.whole_number(horizon, "horizon", at_least=1), _under_a_horizon(options)
+    opened = open_table(table, options, list(map(str, listed(report)))).with_breakdowns(by)
+    opened, estimator, late = _read_up_to(opened, horizon)
     if estimator.schema.kind == "moments" and threshold != PROVEN:
         raise InputError(
             f"threshold is {threshold!r:.40}, but the asymptotic model has only its own test. Leave it out."
         )
     problem = estimator.structure()
-    instance = Instance._of(problem, Origin(estimator.schema, problem))
-    experiment = Experiment(instance, delta=delta, threshold=threshold, expect=expect)
+    instance = Instance._of(problem, Origin(estimator.schema.without_breakdowns(), problem))
+    experiment = Experiment(instance, delta=delta, threshold=threshold, expect=expect, horizon=horizon)
     experiment._log = estimator.log
 
     judged = experiment.instance._problem
-    if opened.asked.control is not None and opened.asked.split is None and problem.items is None:
-        judged = replace(judged, split=equal_split(problem.available))
+    is_free = problem.items is None and (horizon is None or "period" in opened.schema.keys)
+    if opened.asked.control is not None and opened.asked.split is None and is_free:
+        judged = replace(judged, split=Split.equal(problem.available))
     look = Look.at(estimator.log, judged, experiment._strategy.test)
     limits = estimator.asked.limits_in_numbers(problem, look.data.shown_means)
-    notes = (*limits, *problem.notes, *look.problem.notes, *_note_on_the_split(look))
+    notes = (*limits, *problem.notes, *look.problem.notes, *_note_on_the_split(look), *late)
     look = replace(look, problem=replace(look.problem, notes=notes))
     found = list(_holdups(problem, estimator.log.observations.count(), skip_absent))
     look = look.with_caveats(Caveats(found, assumptions=[_assumption_on_arms(problem)]))
-    return experiment._status_at(with_second_readings(look, opened, estimator), size)
+    look, readings = with_second_readings(look, Rereader(opened, estimator))
+    history = History(look, estimator.log, readings) if "time" in opened.schema.keys else None
+    return experiment._status_at(
+        look, size, Extras(beside(look, readings), history, checks.boolean(verbose, "verbose"))
+    )
+
+
+def _under_a_horizon(options: TableOptions) -> TableOptions:
+    """Its test reads only moments."""
+    if options.get("split") == ADAPTIVE:
+        raise not_on_a_fixed_split("--split adaptive")
+    if options.get("item"):
+        raise not_on_a_fixed_split("--item, under which arms drop out")
+    if one_of(options.get("model") or ASYMPTOTIC, MODELS, "model") != ASYMPTOTIC:
+        raise InputError(
+            f"The {options['model']} model cannot take --horizon, whose test is {ASYMPTOTIC}. Leave it out."
+        )
+    return options | {"model": ASYMPTOTIC}
+
+
+def _read_up_to(table: OpenTable, horizon: int | None) -> tuple[OpenTable, Estimator[Any], list[str]]:
+    """With a time, the days up to the first that reaches the horizon; and a note if there are later ones."""
+    if table.schema.kind != "items":  # Those have no second readings.
+        table.others.read_ahead()
+    estimator = estimator_of(table)
+    days = days_within(estimator.log, horizon) if horizon is not None and "time" in table.schema.keys else None
+    if days is None:
+        return table, estimator, []
+    names, table = estimator.log.told.labels["time"][1], table.with_rows(days=days)
+    return table, estimator_of(table), [days_past_the_horizon(names[days - 1], len(names) - days)]
 
 
 def _note_on_the_split(look: Look) -> Iterator[str]:

@@ -19,17 +19,19 @@ from .._instance import Instance, Origin, problem_of
 from .._problem import Problem
 from .._questions.base import Question
 from .._questions.inquiry import Answers
-from .._sampling.next_batch import next_batch
+from .._report.notes import told_past_the_horizon
+from .._sampling.next_batch import batch_on_split, next_batch
 from .._sampling.race import ENDLESS, Race
 from .._sampling.rules.own import Rule
 from .._sampling.strategy import EVEN_BETA, QUICK_STRIDE, RuleChoice, checked_strategy
 from .._stopping.data.items.item_grid import ItemGrid
-from .._stopping.stopping_test import StoppingTest, Threshold, checked_test
+from .._stopping.stopping_test import StoppingTest, Threshold, check_split_is_fixed, checked_test
 from .._tables.batches import schema_of
-from .._tables.logs.log import no_observations
+from .._tables.logs.log import Log, no_observations
 from .._tables.reading import log_of, read_batch
 from .._tables.refusals import needing_large_samples
 from .._tables.schema import Schema
+from .findings import Extras
 from .look import Look
 from .status import NEXT_BATCH, Status, status_of
 
@@ -41,8 +43,10 @@ def checked_batch_size(given: Any, name: str) -> int:
 
 
 def _schema_for(problem: Problem, origin: Origin | None, test: StoppingTest) -> Schema:
-    """An unproven threshold is on the GLR statistic, which needs the samples themselves."""
+    """An unproven threshold is on the GLR statistic, which needs the samples. A horizon needs only moments."""
     schema: Schema = schema_of(problem) if origin is None else origin.schema
+    if test.horizon is not None:
+        return replace(schema, kind="moments")
     if schema.kind != "moments" or test.is_proven:
         return schema
     if needing_large_samples(schema) or schema.holds_aggregates:
@@ -66,6 +70,8 @@ class Experiment:
         expect: The objective's gap that the test was planned for, before any data were seen. A good guess saves
             samples. A bad one costs samples, and never the guarantee.
         beta: The leader's share, under a top-two rule.
+        horizon: The most samples that the test will take, as in `decide`. A sample is then all of an arm's metrics, and
+            `ask` keeps to the planned split, or else to an equal one.
 
     Examples:
         >>> import cbai_opt as cb
@@ -88,14 +94,16 @@ class Experiment:
         min_weights: ArrayLike | None = None,
         expect: float | None = None,
         beta: float | None = None,
+        horizon: int | None = None,
     ) -> None:
         problem, origin = problem_of(instance, may_share_items=True), instance._origin
         problem = (problem if origin is None else origin.structure).without_means()
-        if problem.control is not None:  # It gives a verdict, so even a mere baseline is kept unless it is beaten.
-            problem = problem.with_control(problem.control)
+        problem = problem.for_a_verdict(per_arm=horizon is not None)
         if problem.items is not None:
             checks.unused_with_items(rule=(rule, "auto"), min_weights=(min_weights, None))
-        test = checked_test(problem, threshold, delta, expect)
+        test = checked_test(problem, threshold, delta, expect, horizon)
+        if horizon is not None:
+            check_split_is_fixed(rule=(rule, "auto"), min_weights=(min_weights, None), beta=(beta, None))
         self._strategy = checked_strategy(problem, rule, test, stride=QUICK_STRIDE, beta=beta)
         if self._strategy.rule == "oracle":
             raise InputError("The rule 'oracle' needs the true means, which a live experiment lacks. Use 'auto'.")
@@ -114,6 +122,7 @@ class Experiment:
         schema = _schema_for(problem, origin, test)
         self.instance = Instance._of(problem, origin and Origin(origin.schema, problem))
         self._log = log_of(schema, no_observations(schema, problem))
+        self._late: Log | None = None  # What was told after the last look of a horizon, once that has been taken.
         self._latest: Look | None = None
         self._batch_ids: set[str] = set()
         self._decision: Answers | None = None
@@ -150,9 +159,13 @@ class Experiment:
         """
         if batch_id is not None and str(batch_id) in self._batch_ids:
             raise InputError(f"The batch {batch_id!r} was told before. Give each new batch its own batch_id.")
-        log = self._log + read_batch(rows, self._log.schema, self.instance._problem, missing, decimal)
-        log.check()
-        self._log, self._latest = log, None
+        batch = read_batch(rows, self._log.schema, self.instance._problem, missing, decimal)
+        if self._late is None:
+            log = self._log + batch
+            log.check()
+            self._log, self._latest = log, None
+        else:
+            self._late += batch
         self._rule_memory = self._rule_after_ask
         if batch_id is not None:
             self._batch_ids.add(str(batch_id))
@@ -160,7 +173,7 @@ class Experiment:
     def ask(self, n: int = 1) -> Integers:
         """Where the next samples should go, as whole counts in the weights' shape.
 
-        It changes nothing, and knows nothing of results that are still out.
+        It changes nothing, and knows nothing of results that are still out. It asks for nothing past a horizon.
 
         Args:
             n: The size of the batch.
@@ -182,6 +195,9 @@ class Experiment:
     def _next_batch(self, look: Look, size: int, memory: Any) -> tuple[Integers, Any]:
         """The batch, and the memory of a user's rule after it."""
         look = look.hindmost
+        if look.data.progress is not None:
+            size = min(size, look.data.progress.remaining)
+            return batch_on_split(look.problem.fixed_shares, size), memory
         if size == 0:
             return np.zeros(look.problem.design.weights_shape, np.int64), memory
         if isinstance(look.data, ItemGrid):
@@ -192,8 +208,13 @@ class Experiment:
         strategy = replace(self._strategy, test=look.test)
         return next_batch(steering, strategy, size, self._floors, rng, copy.deepcopy(memory))
 
-    def status(self) -> Status:
-        """Test the results so far. Once `stop` has been true it stays true, with the same answer.
+    def status(self, *, verbose: bool = False) -> Status:
+        """Test the results so far. A stop stands, with the same answer, unless it was only for futility.
+
+        The first status at or past a horizon is the last look. Results that are told after it do not count.
+
+        Args:
+            verbose: As in `decide`.
 
         Examples:
             >>> import cbai_opt as cb
@@ -203,15 +224,20 @@ class Experiment:
             >>> status.stop, status.best_arms
             (True, ('A',))
         """
-        return self._status_at(self._look())
+        look = self._look()
+        if self._late is not None and (late := int(self._late.told.count().sum())):
+            look = replace(look, problem=look.problem.noting(told_past_the_horizon(late)))
+        return self._status_at(look, None, Extras(is_verbose=checks.boolean(verbose, "verbose")))
 
-    def _status_at(self, look: Look, size: int | None = None) -> Status:
+    def _status_at(self, look: Look, size: int | None, extras: Extras) -> Status:
         """With a `size`, the report has the next batch."""
         if self._decision is None and not look.reasons:
             self._decision = look.ruling.answers
+        if self._late is None and look.is_last:
+            self._late = log_of(self._log.schema, no_observations(self._log.schema, look.problem))
         ask = partial(self._next_batch, look, NEXT_BATCH if size is None else size, self._rule_memory)
-        origin = self.instance._origin
-        return status_of(look, lambda: ask()[0], origin=origin, decision=self._decision, shows_next=size is not None)
+        origin, shows_next = self.instance._origin, size is not None
+        return status_of(look, lambda: ask()[0], extras, origin=origin, decision=self._decision, shows_next=shows_next)
 
     def save(self, path: PathLike) -> None:
         """Write everything as JSON. If the process dies half way, the old file is still whole.
@@ -237,6 +263,7 @@ class Experiment:
             log=self._log,
             batch_ids=sorted(self._batch_ids),
             decision=self._decision,
+            late=self._late,
         )
         self._files.write(path, content_of_experiment(saved))
 
@@ -283,12 +310,13 @@ class Experiment:
                 rule=rule or saved.rule,
                 threshold=threshold or named,
                 expect=saved.test.expect,
+                horizon=saved.test.horizon,
                 beta=saved.beta,
                 seed=saved.seed,
                 min_weights=saved.min_weights if np.any(saved.min_weights) else None,
             )
         test = replace(saved.test, unproven=experiment._strategy.test.unproven)
         experiment._strategy = replace(experiment._strategy, test=test)
-        experiment._log, experiment._decision = saved.log, saved.decision
+        experiment._log, experiment._decision, experiment._late = saved.log, saved.decision, saved.late
         experiment._batch_ids, experiment._files = set(saved.batch_ids), files
         return experiment

@@ -3,20 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
+from .._design import Split
 from .._guarantee import Guarantee
 from .._problem import Problem
 from .._questions.inquiry import Selected
 from .._questions.terms import Term
-from .._report import holdups
+from .._report import holdups as say
 from .._report.arms import explain_tie
 from .._report.slips import slips
 from .._report.status import bottleneck_in_words
 from .._report.structure import structure_is_refuted
 from .._report.terms import describe_term
+from .._stopping.against_control import beating_control, is_futile
 from .._stopping.data.interface import Caveats, Data
 from .._stopping.judge import Ruling, judge
 from .._stopping.sample_ratio import mismatch
@@ -32,7 +34,7 @@ class Reading:
     Attributes:
         option: What you would give to read it so, as flags.
         cause: What the table shows.
-        stops: Whether it stops on the same answer when it is read so.
+        stops: Whether it stops, and on the same answer, when it is read so.
 
     Examples:
         >>> import cbai_opt as cb
@@ -52,7 +54,7 @@ class SecondLook(NamedTuple):
 
     reading: Reading
     look: "Look | None"  # None if the table cannot be read so.
-    holdup: str = ""  # If it does not stop: the cause and the option,
+    holdup: str = ""  # If it does not show all that the first does: the cause and the option,
     shortfall: str = ""  # and what it lacks.
 
 
@@ -71,6 +73,8 @@ class Look:
     @classmethod
     def at(cls, log: Log, problem: Problem, test: StoppingTest) -> "Look":
         problem = log.applied_to(problem)
+        if test.horizon is not None and problem.split is None and "period" not in log.schema.keys:
+            problem = replace(problem, split=Split.equal(problem.available, must_hold=True))
         look = cls.on(log, problem, log.data(problem, test), test)
         return replace(look, split_mismatch=mismatch(problem, look.data.counts))
 
@@ -90,13 +94,14 @@ class Look:
         return caveats if task is None else Caveats([structure_is_refuted(self.problem, task)]) + caveats
 
     @property
-    def _holdups(self) -> list[str]:
+    def holdups(self) -> list[str]:
+        """Each forbids a stop on an answer, however much evidence there is."""
         return [*slips(self.problem), *self._all_caveats.holdups]
 
     @property
     def would_stop(self) -> bool:
         """But for the split and the second readings."""
-        return self.ruling.passed and not self._holdups
+        return self.ruling.passed and not self.holdups
 
     @property
     def selected(self) -> Selected:
@@ -106,6 +111,36 @@ class Look:
     def every(self) -> list["Look"]:
         """This look, and the second ones."""
         return [self, *(second.look for second in self.seconds if second.look is not None)]
+
+    @property
+    def is_held_up(self) -> bool:
+        """Whether something is amiss under some reading, which more evidence would not mend."""
+        is_unreadable = any(second.look is None for second in self.seconds)
+        return bool(self.split_mismatch) or is_unreadable or any(look.holdups for look in self.every)
+
+    @cached_property
+    def beats_control(self) -> Selected:
+        """For each task: the arms that are shown to, under every reading."""
+        if self.problem.control is None or self.is_held_up:
+            return ((),) * len(self.problem.tasks)
+        found = [beating_control(look.problem, look.data, self.test.delta) for look in self.every]
+        return tuple(
+            tuple(arm for arm in own[0] if all(arm in each for each in own)) for own in zip(*found, strict=True)
+        )
+
+    @property
+    def is_last(self) -> bool:
+        return all(look.data.progress is not None and look.data.progress.is_last for look in self.every)
+
+    @cached_property
+    def ending(self) -> Literal["horizon", "futility"] | None:
+        """Why the test ends, though its answer is not shown."""
+        if self.test.horizon is None or not self.reasons:
+            return None
+        if self.is_last:
+            return "horizon"
+        is_hopeless = not self.is_held_up and all(is_futile(look.problem, look.data, look.test) for look in self.every)
+        return "futility" if is_hopeless else None
 
     @property
     def hindmost(self) -> "Look":
@@ -136,12 +171,12 @@ class Look:
     @cached_property
     def reasons(self) -> list[str]:
         """Why there is no stop, or nothing if there is one. What more samples would not mend comes first."""
-        found = [*filter(None, [self.split_mismatch]), *self._holdups]
-        if not self.ruling.passed:
-            return [*found, *self._all_caveats.advice, self._shortfall()]
-        if found:
-            found[0] = holdups.in_spite_of_the_evidence(found[0])
+        found = [*filter(None, [self.split_mismatch]), *self.holdups]
         held = [second for second in self.seconds if second.holdup]
+        if not self.ruling.passed:
+            return [*found, *self._all_caveats.advice, self._shortfall(), *(second.holdup for second in held)]
+        if found:
+            found[0] = say.in_spite_of_the_evidence(found[0])
         return [*found, *(second.holdup for second in held), *(second.shortfall for second in held[:1])]
 
     def _shortfall(self) -> str:
@@ -156,7 +191,7 @@ class Look:
         lacking = [place for place in lacking if problem.design.observed_arms[*place]] or lacking * (bottleneck is None)
         if lacking:
             task, arm = lacking[0]
-            return holdups.no_results(
+            return say.no_results(
                 problem.arms[arm], problem.design.in_task(task), bool(self.data.counts[task, arm].any())
             )
         assert bottleneck is not None

@@ -1,6 +1,9 @@
 """`simulate`: many runs of a strategy on a known instance."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -8,6 +11,7 @@ from .. import _checks as checks
 from .._errors import InputError, one_of
 from .._instance import Instance, problem_of
 from .._metrics import Metric
+from .._models.base import Model
 from .._models.independent.metrics import Gaussian
 from .._models.joint.model import KNOWN, UNKNOWN, JointGaussian, JointModel
 from .._parallel import map_batches
@@ -16,11 +20,14 @@ from .._report.guarantees import in_words
 from .._report.structure import check_means_are_inside
 from .._sampling.strategy import RuleChoice, checked_strategy
 from .._solvers.solve import solve
-from .._stopping.stopping_test import Threshold, checked_test
+from .._stopping.stopping_test import StoppingTest, Threshold, check_split_is_fixed, checked_test
 from .._tables.logs.log import INDEPENDENT_SAMPLES
+from .horizon_runs import HorizonRuns
 from .replay import replay
 from .replication import Replication
 from .simulation import Simulation
+
+MAX_SAMPLES = 1_000_000
 
 
 def _as_assumed(problem: Problem, name: str) -> Problem:
@@ -46,6 +53,33 @@ def _as_assumed(problem: Problem, name: str) -> Problem:
     return assumed
 
 
+def _world_of(instance: Instance, problem: Problem) -> Model:
+    """What the samples are drawn from."""
+    table = instance._origin and instance._origin.table
+    return problem.model if table is None else table.world(problem)
+
+
+def _under_a_horizon(
+    problem: Problem, world: Model, test: StoppingTest, runs: int, seed: int, n_jobs: int
+) -> Simulation:
+    endings = map_batches(HorizonRuns(world, problem, test, seed), range(runs), n_jobs, "Simulating")
+    guarantee = test.guarantee(problem)
+    simulation = Simulation._of_runs(
+        Instance._of(problem),
+        [ending.run for ending in endings],
+        rule="uniform" if problem.split is None else "planned split",
+        threshold=test.name,
+        delta=test.delta,
+        guarantee=guarantee.kind,
+        assumptions=in_words((*INDEPENDENT_SAMPLES, *guarantee.assumptions)),
+        lower_bound=math.nan,  # That of `solve` is for a test that always ends on an answer.
+        trace=None,
+        horizon=test.horizon,
+        verdicts=tuple(ending.verdict for ending in endings),
+    )
+    return replace(simulation, wrong=checks.frozen(simulation.wrong | [each.ships_a_wrong_arm for each in endings]))
+
+
 def simulate(
     instance: Instance,
     *,
@@ -56,7 +90,7 @@ def simulate(
     seed: int = 0,
     method: str = "direct",
     n_jobs: int = 1,
-    max_samples: int = 1_000_000,
+    max_samples: int = MAX_SAMPLES,
     initial_samples: int | None = None,
     tracking: str = "d",
     resolve_every: int | None = None,
@@ -68,6 +102,7 @@ def simulate(
     beta: float | None = None,
     assume_for: str = "both",
     common_numbers: bool = False,
+    horizon: int | None = None,
 ) -> Simulation:
     """Run a strategy many times, to see how many samples it takes and how often it errs.
 
@@ -94,6 +129,8 @@ def simulate(
         expect: The objective's gap that the test was planned for, which saves samples if it is about right.
         beta: The leader's share, under a top-two rule. By default it is a half.
         common_numbers: Give each cell a stream of samples that is the same under every rule, as `compare` does.
+        horizon: Simulate the test that has this horizon, as in `decide`, with 200 looks. A sample is all of an arm's
+            metrics, and the split is the planned one, or else equal. It takes the place of `rule` and `max_samples`.
 
     Examples:
         >>> import cbai_opt as cb
@@ -110,18 +147,28 @@ def simulate(
     checks.within_limit("array entries", runs * max(cells, problem.design.costs.size))
     max_samples = checks.whole_number(max_samples, "max_samples", at_least=1)
     seed = checks.whole_number(seed, "seed", at_least=0)
+    of_the_loop: dict[str, tuple[Any, Any]] = {  # Each with its default.
+        "method": (method, "direct"),
+        "initial_samples": (initial_samples, None),
+        "tracking": (tracking, "d"),
+        "resolve_every": (resolve_every, None),
+        "fall_back": (fall_back, False),
+        "assume": (assume, None),
+        "stride": (stride, None),
+        "trace": (trace, False),
+        "beta": (beta, None),
+    }
+    if horizon is not None:
+        problem = problem if problem.items else problem.for_a_verdict(per_arm=True)
+        test = checked_test(problem, threshold, delta, expect, horizon)
+        check_split_is_fixed(rule=(rule or "auto", "auto"), **of_the_loop)
+        if max_samples != MAX_SAMPLES and max_samples < horizon:
+            raise InputError(
+                f"max_samples is {max_samples:,}, which is short of the horizon of {horizon:,}. Leave it out."
+            )
+        return _under_a_horizon(problem, _world_of(instance, problem), test, runs, seed, n_jobs)
     if problem.items is not None:
-        checks.unused_with_items(
-            method=(method, "direct"),
-            initial_samples=(initial_samples, None),
-            tracking=(tracking, "d"),
-            resolve_every=(resolve_every, None),
-            fall_back=(fall_back, False),
-            assume=(assume, None),
-            stride=(stride, None),
-            trace=(trace, False),
-            beta=(beta, None),
-        )
+        checks.unused_with_items(**of_the_loop)
         return replay(
             problem, rule or "auto", checked_test(problem, threshold, delta, expect), runs, seed, n_jobs, max_samples
         )
@@ -145,8 +192,7 @@ def simulate(
         )
     checks.within_limit("array entries", initial_samples * cells * len(instance.metrics))
     fixed = solve(Instance._of(assumed), method=strategy.method).weights if strategy.rule == "oracle" else None
-    table = instance._origin and instance._origin.table
-    world = problem.model if table is None else table.world(problem)
+    world = _world_of(instance, problem)
     replication = Replication(
         world, stopped_as, strategy, seed, initial_samples, max_samples, fixed, sampled_as, bool(common_numbers)
     )

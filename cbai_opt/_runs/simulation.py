@@ -12,6 +12,7 @@ from .._checks import Flags, Floats, Integers, frozen
 from .._display import Result, Table, plain
 from .._guarantee import GuaranteeKind
 from .._instance import Instance, problem_of
+from .._intervals import Verdict
 from .._problem import Problem
 from .._questions.inquiry import Answers
 from .._report.arms import description
@@ -69,11 +70,13 @@ class Trace(Result):
 class Simulation(Result):
     """The runs of one strategy. An undecided run counts with `max_samples`, and is not an error.
 
+    Under a horizon a run is undecided if its end is not conclusive, and counts with the samples that it took.
+
     Attributes:
         instance: The instance that was simulated.
         stopping_times: The samples of each run.
         decided: Whether each run stopped before the cap.
-        wrong: Whether each run stopped on a wrong answer.
+        wrong: Whether each run stopped on a wrong answer or, at a horizon, shipped a wrong arm of `beats_control`.
         wrong_leaders: The share of the undecided runs whose leading answer at the cap is wrong, or 0 if there are none.
         shares: Each cell's share of all the runs' samples, in the weights' shape.
         rule: The sampling rule's name.
@@ -84,6 +87,8 @@ class Simulation(Result):
         lower_bound: As `Solution.lower_bound`. Where several answers are correct, a strategy may take less.
         mean_cost: The mean stopping time, unless there is a `sample_cost`.
         trace: Run 0 over time, if it was asked for.
+        horizon: That of the test, if it had one.
+        verdicts: Under a horizon: each run's, as in `Status.verdict`.
 
     Examples:
         >>> import cbai_opt as cb
@@ -109,6 +114,8 @@ class Simulation(Result):
     trace: Trace | None
     _problem: Problem
     _answers: Answers  # [run, task]
+    horizon: int | None = None
+    verdicts: tuple[Verdict | None, ...] = ()
 
     @classmethod
     def _of_runs(cls, instance: Instance, runs: Sequence[Run], **other_fields: Any) -> "Simulation":
@@ -195,7 +202,7 @@ class Simulation(Result):
         keys = (
             *("mean_stopping_time", "standard_error", "quantiles", "error_rate", "error_interval", "runs"),
             *("undecided", "wrong_leaders", "lower_bound", "ratio_to_lower_bound", "mean_cost", "shares"),
-            *("stopping_times", "rule", "threshold", "delta", "guarantee", "assumptions"),
+            *("stopping_times", "rule", "threshold", "delta", "guarantee", "assumptions", "horizon", "verdicts"),
         )
         content = {key: getattr(self, key) for key in keys} | description(self._problem)
         content["lower_bound_kind"] = bound_kind(self._problem).name

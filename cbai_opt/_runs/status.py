@@ -1,68 +1,56 @@
 """Where an experiment, a log or an evaluation stands."""
 
-import math
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property, reduce
-from itertools import chain
-from typing import Any, Literal, NamedTuple
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, replace
+from functools import reduce
+from typing import Any
 
 import numpy as np
 
 from .. import _checks as checks
-from .._checks import Floats, Integers
-from .._compiled import TooMuchWork, without_compiling
+from .._checks import Integers
 from .._display import Result, Table, as_html, plain
-from .._guarantee import GuaranteeKind
+from .._guarantee import Guarantee
 from .._instance import Instance, Origin
-from .._intervals import Interval, Intervals
-from .._problem import Problem
-from .._questions.arms import ArmsQuestion
-from .._questions.inquiry import Answers, Selected
-from .._questions.terms import Term
-from .._report import comparison, guarantees
+from .._questions.inquiry import Answers
+from .._report import guarantees, holdups, notes
 from .._report import status as say
-from .._report.arms import answer_keys, arm_table, description, heading
-from .._report.holdups import DECISION_STANDS
-from .._report.readings import also_stops
-from .._sampling.remaining import samples_remaining
-from .._stopping.contenders import contenders_of
-from .._stopping.intervals import intervals_of
+from .._report.arms import answer_keys, description
+from .._report.markdown import as_markdown
+from .._report.page import as_page
+from .._stopping.intervals import distinct_metrics
 from .._stopping.standings import standings_of
-from .look import Look, Reading
+from .findings import Extras, Findings, Spending
+from .handout import handout_of
+from .history import Stops
+from .look import Look
+from .outcome import outcome_of
+from .printing import full_report, short_report
+from .views import Beside
 
-Verdict = Literal["ship", "keep control", "continue"]
 NEXT_BATCH = 100  # The size of the next batch, unless one is given.
 _KEYS = (
     *("stop", "evidence", "threshold", "threshold_name", "delta", "guarantee", "assumptions"),
     *("samples", "counts", "means", "reason", "remaining", "doubts", "contenders"),
+    *("conclusive", "horizon", "beats_control", "first_stop"),
 )
-_ON_DEMAND = ("remaining", "next", "contenders", "_intervals")
-_MOST_TURNS_IN_PRINT = 4_000_000  # For each of those. That is a few seconds, where compiling takes twenty.
-_MOST_COMPARED = 20_000  # Means. Each takes a search for each end of its interval.
-
-
-class Spending(NamedTuple):
-    """What `evaluate` has paid for."""
-
-    evaluations: int
-    from_log: int
-    spent: float
-    cost: str | None
-    reruns: int = 0
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Status(Result):
+class Status(Findings, Result):
     """Whether to stop, with what answer, and on what grounds. `decide`, `evaluate` and `Experiment.status` give one.
 
-    `remaining`, `next`, `contenders` and `intervals` are computed when they are first read.
+    `remaining`, `next`, `contenders`, `beats_control`, `intervals`, `segments` and `history` are computed when they are
+    first read.
 
     Attributes:
         instance: The question and the arms, without means.
-        stop: Whether the answer is shown, and nothing holds it up.
+        stop: Whether the test ends. Without a horizon, that is when it is `conclusive`.
+        conclusive: Whether the answer is shown, and nothing holds it up.
+        horizon: The most samples that the test will take, if that was given.
         evidence: The log of the e-value against the weakest way in which the answer could be wrong, or 0 if that is
-            less. Under an unproven threshold it is the GLR statistic.
+            less. Under an unproven threshold it is the GLR statistic, and under a horizon it is ln(1 / the least share
+            of delta at which that test would pass).
         threshold: What that has to exceed: ln(1 / the test's share of delta).
         guarantee: "proven", "approximate", "asymptotic" or "heuristic".
         assumptions: All that the guarantee rests on.
@@ -73,7 +61,7 @@ class Status(Result):
         means: [task, arm, metric], NaN where there is no data. With shared items each is over the arm's own.
         bottleneck: The term that holds things up.
         doubts: What the data say against the model, or what was taken from them. With any, nothing is "proven".
-        readings: From `decide`, where it would stop: the other ways to read the table that the stop was checked under.
+        readings: From `decide`: the other ways to read the table that its claims were checked under.
         split_mismatch: Whether the counts break the planned split, or an equal one. None if they were not checked.
         standings: With shared items, for each task and arm: whether it is selected, still needed, or why it is out.
 
@@ -85,240 +73,56 @@ class Status(Result):
         (True, (('new',),), True, 'proven')
     """
 
-    instance: Instance
-    stop: bool
-    evidence: float
-    threshold: float
-    guarantee: GuaranteeKind
-    assumptions: tuple[str, ...]
-    delta: float
-    threshold_name: str
-    counts: Integers
-    means: Floats
-    bottleneck: Term | None
-    doubts: tuple[str, ...]
-    readings: tuple[Reading, ...]
-    split_mismatch: bool | None
-    standings: tuple[tuple[str, ...], ...] | None
-    _answers: Answers
-    _reasons: tuple[str, ...]
-    _look: Look
-    _ask: Callable[[], Integers]
-    _shows_next: bool
-    _spending: Spending | None
-
     @property
-    def _problem(self) -> Problem:
-        return self.instance._problem
-
-    @property
-    def selected(self) -> Selected:
-        """For each task, the answer as a tuple of arm names: the present one, unless `stop` is true."""
-        return self._problem.inquiry.selected(self._answers)
-
-    @property
-    def best_arms(self) -> tuple[str | None, ...]:
-        """For each task, the one arm of the answer, or None if no arm is feasible."""
-        return self._problem.inquiry.best_arms(self._answers)
-
-    @property
-    def answers(self) -> tuple[Any, ...]:
-        """For each task, the answer as in `Solution.answers`."""
-        return self._problem.inquiry.shown(self._answers)
-
-    @property
-    def samples(self) -> int:
-        """The sum of `counts`."""
-        return int(self.counts.sum())
-
-    @property
-    def reason(self) -> str:
-        """Why there is no stop, in words."""
-        return "; ".join(self._reasons)
-
-    @property
-    def verdict(self) -> Verdict | None:
-        """With a control: "ship" if in some task another arm is to take its place, "keep control" or "continue"."""
-        if self._problem.control is None or not isinstance(self._problem.question, ArmsQuestion):
-            return None
-        if not self.stop:
-            return "continue"
-        return "ship" if any(comparison.shipped(self._problem, self.selected)) else "keep control"
-
-    @cached_property
-    def remaining(self) -> float:
-        """The samples still needed if the estimates hold: inf in a tie, and NaN if there is no telling."""
-        look = self._look.hindmost
-        return 0.0 if self.stop else samples_remaining(look.problem, look.data, look.ruling, look.test)
-
-    @cached_property
-    def next(self) -> Integers:
-        """Where the next samples should go, in the weights' shape, which is nowhere at a stop.
-
-        They are 100, unless `decide` was given `next`. With shared items an arm takes the first ones that it lacks.
-        """
-        return np.zeros(self.instance.weights_shape, np.int64) if self.stop else self._ask()
-
-    @cached_property
-    def contenders(self) -> Selected:
-        """For each task, the arms that are not yet ruled out. At a stop they are the selected ones.
-
-        With a tolerance the answer need not be the exact one, so its rivals stay until they are ruled out.
-        """
-        problem = self._problem
-        if self.stop and isinstance(problem.question, ArmsQuestion) and not problem.measures.is_tolerant:
-            return self.selected
-        if self.means.size > _MOST_COMPARED:
-            return tuple(tuple(problem.arms[arm] for arm in np.flatnonzero(own)) for own in problem.available)
-        found = [contenders_of(look.problem, look.data, self.selected, self.delta) for look in self._look.every]
-        return tuple(tuple(filter(set(chain(*own)).__contains__, problem.arms)) for own in zip(*found, strict=True))
-
-    @property
-    def intervals(self) -> tuple[Interval, ...]:
-        """Confidence sequences: each arm against the control, or else the leader, on each metric.
-
-        With chance 1 - delta they all hold the truth, at every look. That delta is their own, apart from the stop's.
-        Each covers those of the `readings`.
-        """
-        return self._intervals.listed
-
-    @cached_property
-    def _intervals(self) -> Intervals:
-        if self.means.size > _MOST_COMPARED:
-            return Intervals((), (say.too_many_means(self.means.size, _MOST_COMPARED),))
-        first, *others = (intervals_of(look.problem, look.data, self.selected, self.delta) for look in self._look.every)
-        return reduce(Intervals.covering, others, first)
-
-    @property
-    def total_items(self) -> int | None:
-        """The size of the benchmark that the answer is for, if it is for one."""
-        return self._problem.items and self._problem.items.total
-
-    @property
-    def _paid(self) -> Spending:
-        return self._spending or Spending(self.samples, 0, self.samples, None)
-
-    @property
-    def evaluations(self) -> int:
-        """From `evaluate`: the calls that have been paid for, those of the log and the reruns included."""
-        return self._paid.evaluations
-
-    @property
-    def from_log(self) -> int:
-        """From `evaluate`: how many of those came from the log."""
-        return self._paid.from_log
-
-    @property
-    def spent(self) -> float:
-        """From `evaluate`: what they cost, in the metric `cost` or else in evaluations."""
-        return self._paid.spent
-
-    @property
-    def cost(self) -> str | None:
-        """From `evaluate`: the metric that says what a call cost."""
-        return self._paid.cost
-
-    def __getstate__(self) -> dict[str, Any]:
-        """What is computed on demand goes in place of its means, which may hold a user's own functions."""
-        computed = {key: getattr(self, key) for key in _ON_DEMAND}
-        return vars(self) | computed | {"_look": None, "_ask": None}
-
-    def _is_at_hand(self, name: str) -> bool:
-        """Compute one of the things that are on demand, unless that would take a compiler."""
-        try:
-            with without_compiling(_MOST_TURNS_IN_PRINT):
-                getattr(self, name)
-        except TooMuchWork:
-            return False
-        return True
-
-    def _work_out(self, with_intervals: bool) -> None:
-        """For the command line, where nothing can be read later. Only large work is compiled."""
-        for name in _ON_DEMAND if with_intervals else ("remaining", "next"):
-            if not self._is_at_hand(name):
-                getattr(self, name)
-
-    def _shown(self, name: str, blocks: Callable[[], Iterable[str | Table]]) -> Iterable[str | Table]:
-        return blocks() if self._is_at_hand(name) else [say.left_out(name.lstrip("_"))]
-
-    def _finding(self) -> Iterator[str]:
-        problem = self._problem
-        if self.stop and self.verdict is not None:
-            yield comparison.verdict_at_a_stop(problem, self.selected)
-        if self.stop:
-            yield say.stop_on(problem, self._answers)
-        else:
-            yield say.go_on(problem, self._answers if problem.design.has_observed_all(self.counts) else None)
-        yield from say.remarks(self.stop, self._reasons, self.doubts)
-        yield from (also_stops(each.option, each.cause) for each in self.readings if self.stop)
-
-    def _forecast_blocks(self) -> Iterable[str | Table]:
-        return self._shown(
-            "remaining", lambda: [say.samples_to_go(self.remaining)] if 0 < self.remaining < math.inf else []
-        )
-
-    def _contender_blocks(self) -> Iterable[str | Table]:
-        return self._shown("contenders", lambda: [comparison.contenders_sentence(self._problem, self.contenders)])
-
-    def _interval_blocks(self) -> Iterable[str | Table]:
-        stopped_on = self.selected if self.stop and self.verdict is not None else None
-        return self._shown(
-            "_intervals", lambda: comparison.interval_blocks(self._problem, self._intervals, self.delta, stopped_on)
-        )
-
-    def _counts_shown(self, title: str) -> dict[str, Integers]:
-        has_next = self._shows_next and not self.stop and self._is_at_hand("next")
-        return {title: self.counts} | ({"next batch": self.next} if has_next else {})
-
-    def _of_samples(self) -> Iterator[str | Table]:
-        problem, columns = self._problem, self._counts_shown("samples")
-        if problem.design.chances is not None:  # Only `decide` shows a next batch, and a table has no actions.
-            columns = {"observations": self.counts}
-
-        def counts_of(task: int, arm: int) -> list[str]:
-            return [" / ".join(f"{n:,}" for n in np.atleast_1d(counts[task, arm])) for counts in columns.values()]
-
-        name = self.guarantee if self.guarantee == "asymptotic" else self.threshold_name
-        yield say.evidence_so_far(self.evidence, self.threshold, name, self.samples)
-        yield from self._forecast_blocks()
-        if self._shows_next and not self.stop and len(columns) == 1:
-            yield say.left_out("next")
-        if self.verdict is not None:
-            yield from self._interval_blocks()
-            if not self.stop:
-                yield from self._contender_blocks()
-        oriented = self.means * problem.measures.signs
-        answers = problem.inquiry.exact_so_far(oriented)
-        is_shown = self.stop and not problem.measures.is_tolerant and np.array_equal(answers, self._answers)
-        yield arm_table(problem, oriented, answers, list(columns), counts_of, is_settled=is_shown)
-        yield from heading(problem)
-
-    def _of_items(self, standings: tuple[tuple[str, ...], ...]) -> Iterator[str | Table]:
-        problem, full_grid = self._problem, self.total_items and self.total_items * int(self._problem.available.sum())
-        yield say.scope_of_the_answer(self.total_items)
-        cost = say.evaluations_in_words(
-            self.samples, full_grid, self._paid.reruns, self.from_log, self.spent, self.cost
-        )
-        yield say.evidence_on_items(self.evidence, self.threshold, cost)
-        if not self.stop:
-            yield from self._contender_blocks()
-            if problem.constraints:
-                yield say.TRAILING_ARMS
-        yield say.race_table(problem, self.means, self._counts_shown("items"), standings)
-        if len(np.unique(self.counts[problem.available])) > 1:
-            yield say.OWN_ITEMS
-        if self.verdict is not None or (self._spending is not None and not self.stop):
-            yield from self._interval_blocks()
-        yield from heading(problem, with_model=False)
+    def _is_brief(self) -> bool:
+        """A test against a control has its verdict and its intervals to lead with."""
+        return self._problem.control is not None and self.verdict is not None and not self._extras.is_verbose
 
     def _blocks(self) -> Iterator[str | Table]:
-        yield from self._finding()
-        yield from self._of_samples() if self.standings is None else self._of_items(self.standings)
-        yield guarantees.describe_guarantee(self.guarantee, self.threshold_name, self.delta, len(self._problem.tasks))
-        yield from say.assumption_list(self.assumptions)
+        return short_report(self) if self._is_brief else full_report(self)
 
     def _repr_html_(self) -> str:
-        return as_html(self._blocks(), has_headline=True)
+        if not self._is_brief:
+            return as_html(full_report(self), has_headline=True)
+        details = f"<details><summary>{say.IN_FULL}</summary>{as_html(full_report(self))}</details>"
+        return as_html(short_report(self), has_headline=True) + details
+
+    def to_html(self) -> str:
+        """One page for someone who knows no statistics. It needs no other file, and suits a phone and a printer.
+
+        Examples:
+            >>> import cbai_opt as cb
+            >>> log = {"variant": ["old", "new"] * 40, "bought": [False, True] * 40}
+            >>> cb.decide(log, arm="variant", maximize="bought", control="old").to_html()[:15]
+            '<!DOCTYPE html>'
+        """
+        return as_page(handout_of(self))
+
+    def to_markdown(self) -> str:
+        """The same page without its pictures, for a ticket or a wiki.
+
+        Examples:
+            >>> import cbai_opt as cb
+            >>> log = {"variant": ["old", "new"] * 40, "bought": [False, True] * 40}
+            >>> cb.decide(log, arm="variant", maximize="bought", control="old").to_markdown().splitlines()[0]
+            '# SHIP "new" in place of "old".'
+        """
+        return as_markdown(handout_of(self))
+
+    def to_dicts(self) -> list[dict[str, Any]]:
+        """One flat dict for each of the `intervals`, and then for those of the `segments`, as a data frame takes them.
+
+        Each has the fields of an `Interval`, and `segment`, which is None for the whole test. An open end is None.
+
+        Examples:
+            >>> import cbai_opt as cb
+            >>> log = {"variant": ["old", "new"] * 40, "bought": [False, True] * 40}
+            >>> (row,) = cb.decide(log, arm="variant", maximize="bought", control="old").to_dicts()
+            >>> row["metric"], row["arm"], row["mean"], row["difference"]
+            ('bought', 'new', 1.0, 1.0)
+        """
+        groups = [(None, self.intervals), *((each.name, each.intervals) for each in self.segments)]
+        return [plain(vars(interval) | {"segment": name}) for name, intervals in groups for interval in intervals]
 
     def to_dict(self) -> dict[str, Any]:
         """The content as plain lists and dicts, fit for strict JSON.
@@ -329,8 +133,9 @@ class Status(Result):
             >>> cb.decide(log, arm="variant", maximize="bought").to_dict()["best_arms"]
             ['new']
         """
-        content = answer_keys(self._problem, self._answers) | {key: getattr(self, key) for key in _KEYS}
+        content = answer_keys(self._problem, self._answers, self.selected) | {key: getattr(self, key) for key in _KEYS}
         content["intervals"] = [vars(interval) for interval in self.intervals]
+        content |= {key: list(map(asdict, getattr(self, key))) for key in ("history", "segments")}
         content["readings"] = [vars(reading) for reading in self.readings]
         content |= {key: getattr(self, key) for key in ("verdict", "split_mismatch") if getattr(self, key) is not None}
         content["bottleneck"] = None if self.bottleneck is None else vars(self.bottleneck)
@@ -341,9 +146,19 @@ class Status(Result):
         return plain(content | description(self._problem) | (self._spending._asdict() if self._spending else {}))
 
 
+def _notes_on_reported(beside: Beside) -> Iterator[str]:
+    for problem, data in beside.reported[:1]:
+        kind = reduce(
+            Guarantee.at_best, (view.data.guarantee().kind for view in beside.reported), data.guarantee()
+        ).kind
+        yield notes.reported_only(list(distinct_metrics(problem)), kind)
+        yield from problem.notes
+
+
 def status_of(
     look: Look,
     ask: Callable[[], Integers],
+    extras: Extras,
     *,
     origin: Origin | None = None,
     decision: Answers | None = None,
@@ -355,25 +170,32 @@ def status_of(
     Args:
         look: At the data so far.
         ask: It gives the next batch, and reads nothing that will change.
+        extras: What was asked for beside the look.
         origin: How the data were read, if they came from a table's options.
         decision: The answers of an earlier stop, which stands.
         shows_next: Whether the report has the next batch.
         spending: From `evaluate`.
     """
-    problem, data, ruling, reasons = look.problem.noting(*look.data.notes), look.data, look.ruling, look.reasons
-    stop, answers = decision is not None or not reasons, ruling.answers if decision is None else decision
+    problem, data, ruling = look.problem.noting(*look.data.notes), look.data, look.ruling
+    problem = replace(problem, notes=tuple(dict.fromkeys((*problem.notes, *_notes_on_reported(extras.beside)))))
+    stops = Stops() if extras.history is None else extras.history.stops()
+    decision = decision if stops.decision is None else stops.decision
+    outcome, answers, reasons = outcome_of(look, decision), ruling.answers, look.reasons
     if decision is not None:
-        reasons = [] if ruling.passed and np.array_equal(ruling.answers, decision) else [DECISION_STANDS]
+        is_shown_still = ruling.passed and np.array_equal(ruling.answers, decision)
+        answers, reasons = decision, [] if is_shown_still else [holdups.decision_stands(stops.shown_on)]
         reasons += filter(None, [look.split_mismatch])
     if problem.split is not None and problem.split.is_assumed:  # It is of this log, and not of the instance.
         problem = replace(problem, split=None)
     standings = None
     if problem.items is not None:
         shown = replace(ruling, answers=answers)
-        standings = tuple(standings_of(problem, shown, task, stop) for task in range(len(problem.tasks)))
+        standings = tuple(standings_of(problem, shown, task, outcome.stop) for task in range(len(problem.tasks)))
     return Status(
         Instance._of(problem, origin),
-        stop=stop,
+        stop=outcome.stop,
+        conclusive=outcome.conclusive,
+        horizon=look.test.horizon,
         evidence=ruling.evidence,
         threshold=ruling.threshold,
         guarantee=look.guarantee.kind,
@@ -388,9 +210,14 @@ def status_of(
         split_mismatch=None if look.split_mismatch is None else bool(look.split_mismatch),
         standings=standings,
         _answers=answers,
+        _outcome=outcome,
+        _ending=None if outcome.conclusive else look.ending,
+        _stops=stops,
+        _extras=extras,
         _reasons=tuple(reasons),
         _look=look,
         _ask=ask,
         _shows_next=shows_next,
+        _split_adapts=look.problem.split is None and look.test.horizon is None,
         _spending=spending,
     )

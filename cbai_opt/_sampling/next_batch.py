@@ -26,7 +26,7 @@ def _apportion(needs: Floats, total: int) -> Floats:
     return whole
 
 
-def _batch_on_split(split: Floats, size: int) -> Integers:
+def batch_on_split(split: Floats, size: int) -> Integers:
     """Whole counts [task, arm] in the planned shares, with the same number for each task.
 
     It does not make up for the past: an arm that has fallen behind may be losing rows, and that must stay visible.
@@ -69,7 +69,7 @@ def next_batch(
     """
     problem, counts = steering.problem, steering.counts
     if problem.split is not None:
-        return _batch_on_split(problem.split.shares, size), memory
+        return batch_on_split(problem.split.shares, size), memory
     if strategy.has_budget:
         return _batch_within_a_budget(steering, strategy, size, rng, memory)
     is_open = problem.design.open_cells

@@ -9,15 +9,20 @@ from .._problem import Problem
 from .._questions.arms import ArmsQuestion
 from .._questions.inquiry import Selected
 from .._questions.scope import Means, Scope
+from .._terms.rows import Row
 from .data.interface import Data
 from .levels import row_level
 
 
-def _shown(claims: Mapping[str, Claim], scope: Scope, data: Data, task: int, level: float) -> set[str]:
-    """The arms whose claim follows from the inequalities that are shown. One is shown if its opposite is refuted."""
+def opposite_rows(claim: Claim, scope: Scope) -> dict[Inequality, Row]:
+    """For each inequality of a claim: the row whose refutation shows it."""
+    return {part: scope.row_of(next((~part)._inequalities())) for part in claim._inequalities()}
+
+
+def shown(claims: Mapping[str, Claim], scope: Scope, data: Data, task: int, level: float) -> set[str]:
+    """The arms whose claim follows from the inequalities that are shown."""
     means = data.means[task]
-    parts: list[Inequality] = [inequality for claim in claims.values() for inequality in claim._inequalities()]
-    opposites = {part: scope.row_of(next((~part)._inequalities())) for part in parts}
+    opposites = {part: row for claim in claims.values() for part, row in opposite_rows(claim, scope).items()}
     rows = [row for row in dict.fromkeys(opposites.values()) if row.gap(means) > 0]
     findings = data.log_wealth(task, rows)
     refuted = {row for row, finding in zip(rows, findings, strict=True) if finding.evidence > level}
@@ -26,14 +31,14 @@ def _shown(claims: Mapping[str, Claim], scope: Scope, data: Data, task: int, lev
 
 def _not_ruled_out(question: ArmsQuestion, data: Data, task: int, level: float) -> set[str]:
     scope, candidates = question._scope, question._candidates()
-    infeasible = _shown({arm: ~question.feasible(arm) for arm in candidates}, scope, data, task, level)
-    feasible = _shown({arm: question.feasible(arm) for arm in candidates}, scope, data, task, level)
+    infeasible = shown({arm: ~question.feasible(arm) for arm in candidates}, scope, data, task, level)
+    feasible = shown({arm: question.feasible(arm) for arm in candidates}, scope, data, task, level)
     means = data.means[task]
     measured = [arm for arm in candidates if arm in feasible and not np.isnan(means[scope.positions[arm]]).any()]
     rivals = question._choose(Means(scope, means), measured, 0.0)
     remaining = [arm for arm in candidates if arm not in infeasible]
     claims = {arm: question._is_shut_out(arm, rivals) for arm in remaining if arm not in rivals}
-    return set(remaining) - _shown(claims, scope, data, task, level)
+    return set(remaining) - shown(claims, scope, data, task, level)
 
 
 def contenders_of(problem: Problem, data: Data, selected: Selected, delta: float) -> Selected:

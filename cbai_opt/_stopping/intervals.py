@@ -5,7 +5,7 @@ docs/proofs-tables.md counts the tests that they pay for.
 
 import math
 from collections.abc import Callable, Sequence
-from functools import partial
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -85,6 +85,13 @@ def _run(searches: Sequence[_Search], data: Data, task: int, level: float) -> No
         findings = data.log_wealth(task, [search.row_at(search.trial) for search in going])
         for search, finding in zip(going, findings, strict=True):
             search.record(finding, level)
+
+
+def least_refuted(row_at: Callable[[float], Row], first: float, data: Data, level: float) -> float:
+    """The least distance at which a row of the first task is refuted, or inf. `first` is a guess."""
+    search = _Search(row_at, first, math.inf)
+    _run([search], data, 0, level)
+    return search.distance
 
 
 class _Pair(NamedTuple):
@@ -200,13 +207,14 @@ def intervals_of(problem: Problem, data: Data, selected: Selected, delta: float)
         searches = [search for both in (*differences.values(), *lifts.values()) for search in both]
         _run(searches, data, task, level)
         waits |= dict.fromkeys(search.wait for search in searches if search.wait and search.refuted == math.inf)
-        named = partial(Interval, problem.tasks[task])
         for pair in pairs:
             figures = _around(pair.mean - pair.base, *differences[pair])
             if pair in lifts:
                 figures += _around(pair.mean / pair.base - 1, *lifts[pair])
-            metric = problem.measures.label(pair.metric)
-            listed.append(named(problem.arms[pair.arm], metric, problem.arms[pair.versus], *figures))
+            names = problem.arms[pair.arm], problem.measures.label(pair.metric), problem.arms[pair.versus]
+            listed.append(
+                replace(Interval(problem.tasks[task], *names, *figures), mean=pair.mean, versus_mean=pair.base)
+            )
     return Intervals(tuple(listed), tuple(waits))
 
 

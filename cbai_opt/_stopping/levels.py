@@ -73,6 +73,11 @@ def row_level(problem: Problem, delta: float) -> float:
     return math.log(max(problem.inquiry.test_counts[0], 1)) - math.log(delta)
 
 
+def level_against_control(problem: Problem, delta: float) -> float:
+    """Of each row that an arm needs to beat the control. One false test is enough, so each arm pays only once."""
+    return math.log(len(problem.tasks) * max((problem.question._most_arms or len(problem.arms)) - 1, 1) / delta)
+
+
 def _suits_better_split(problem: Problem, test: StoppingTest) -> bool:
     """Each limit is paid for twice there, and each pair of rivals is tested, so neither may be many."""
     arms = problem.available.sum(axis=1)
@@ -90,14 +95,14 @@ def _ship_needs_one_test(problem: Problem) -> bool:
     return bool(is_a_pair and is_relative and type(problem.question) is Best and not problem.given)
 
 
-def _tests_rows_only(problem: Problem) -> bool:
+def _tests_rows_only(problem: Problem, test: StoppingTest) -> bool:
     """Whether a row has one test, and a term none."""
-    return problem.items is not None or problem.model.name == ASYMPTOTIC
+    return problem.items is not None or problem.model.name == ASYMPTOTIC or test.horizon is not None
 
 
 def proven_levels(problem: Problem, test: StoppingTest) -> Levels:
     """They depend on the problem and the test alone, and never on the data or on their form."""
-    chosen_rows, is_by_rows = problem.inquiry.chosen_rows, _tests_rows_only(problem)
+    chosen_rows, is_by_rows = problem.inquiry.chosen_rows, _tests_rows_only(problem, test)
     if not problem.given or not problem.inquiry.counts_tests or (is_by_rows and not chosen_rows):
         levels = _levels_of_the_question(problem, test)
         has_all = test.ship_has_all and _ship_needs_one_test(problem)
@@ -113,7 +118,7 @@ def proven_levels(problem: Problem, test: StoppingTest) -> Levels:
 
 def _levels_of_the_question(problem: Problem, test: StoppingTest) -> Levels:
     inquiry, tasks, log_risk = problem.inquiry, len(problem.tasks), -math.log(test.delta)
-    if _tests_rows_only(problem):
+    if _tests_rows_only(problem, test):
         level = row_level(problem, test.delta)
         return Levels(level, level, math.inf)
     if inquiry.test_counts is None:

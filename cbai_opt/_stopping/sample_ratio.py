@@ -43,10 +43,12 @@ def mismatch(problem: Problem, counts: Floats | Integers) -> str | None:
     """
     if problem.split is None:
         return None
-    split, unserved, is_assumed = problem.split
+    split, unserved = problem.split.shares, problem.split.unserved
     expected = split * counts.sum(axis=1, keepdims=True)
     is_near = (np.abs(counts - expected) <= _NEARLY_EQUAL * expected).all()
-    if is_assumed and (not is_near or problem.question._most_arms is not None):  # An arm that joins has fewer.
+    if problem.split.is_a_guess and (
+        not is_near or problem.question._most_arms is not None
+    ):  # An arm that joins has fewer.
         return None
     if unserved:
         return say.unserved_arm(unserved[0])
@@ -56,5 +58,5 @@ def mismatch(problem: Problem, counts: Floats | Integers) -> str | None:
             continue
         seen = counts[task] / counts[task].sum()
         arm = int((np.abs(seen - shares) / np.sqrt(np.where(present, shares, 1.0))).argmax())
-        return say.share_is_off(problem.arms[arm], problem.design.in_task(task), seen[arm], shares[arm], is_assumed)
+        return say.share_is_off(problem.arms[arm], problem.design.in_task(task), seen[arm], shares[arm], problem.split)
     return ""

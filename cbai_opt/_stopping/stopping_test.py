@@ -1,5 +1,6 @@
 """A stopping test is a few numbers. A saved experiment stores them, and so keeps the test that it began with."""
 
+import math
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -11,9 +12,9 @@ from .. import _checks as checks
 from .._checks import Integers
 from .._errors import InputError, choices
 from .._guarantee import Assumes, Guarantee, assume
-from .._models.asymptotic import ASYMPTOTIC
-from .._models.marginals import COIN, COUNT, OTHER, POINTS
+from .._models.asymptotic import ASYMPTOTIC, FEWEST_UNITS, LARGE_SAMPLE_ASSUMPTIONS
 from .._models.interface import Kernel
+from .._models.marginals import COIN, COUNT, OTHER, POINTS
 from .._problem import Problem
 from .._report.structure import structure_assumed
 from .bets.rows import Aim, Bets, new_bets
@@ -39,6 +40,7 @@ class StoppingTest:
         tolerance_share: Of the objective's bets, for those that are aimed at its tolerance, if nothing is expected.
         bets_on_counts: Whether Poisson metrics have bets.
         ship_has_all: Whether the rows of SHIP each get all of delta, where one false test is all that it could need.
+        horizon: The most samples that the test will take. Its boundary then takes the place of the bets and the regret.
     """
 
     delta: float
@@ -51,6 +53,7 @@ class StoppingTest:
     tolerance_share: float = 0.35
     bets_on_counts: bool = True
     ship_has_all: bool = True
+    horizon: int | None = None
 
     @classmethod
     def named(cls, threshold: Threshold, delta: float) -> "StoppingTest":
@@ -82,6 +85,10 @@ class StoppingTest:
             return PROVEN if self.has_bets else _WITHOUT_BETS
         return "user" if callable(self.unproven) else HEURISTIC
 
+    def for_data(self, kind: str) -> "StoppingTest":
+        """Where a table is read as another kind of data than the user's. Moments have only their own tests."""
+        return StoppingTest(self.delta, self.expect) if kind == "moments" and not self.has_bets else self
+
     def aim(self, problem: Problem) -> Aim | None:
         """A tolerance widens the gap that has to be shown. In a tie, which is the slow case, it is all of that gap."""
         if len(problem.measures.objectives) != 1:
@@ -106,10 +113,13 @@ class StoppingTest:
     def guarantee(self, problem: Problem) -> Guarantee:
         """What a stop under the problem's own model is worth, whatever the data."""
         model, is_estimated = problem.model, any(metric.estimated for metric in problem.measures.metrics)
+        of_the_question = (*problem.inquiry.assumptions(), *structure_assumed(problem))
+        if self.horizon is not None:  # It reads only moments, under any model.
+            of_the_plan = map(assume, (Assumes.ONE_LAST_LOOK, Assumes.FINAL_VALUES))
+            guarantee = Guarantee("asymptotic").assuming(*LARGE_SAMPLE_ASSUMPTIONS, *of_the_question)
+            return guarantee.assuming(assume(Assumes.HORIZON_CAME_FIRST, self.horizon), *of_the_plan)
         guarantee = Guarantee("proven" if self.is_proven else "heuristic")
-        guarantee = guarantee.assuming(
-            *model.assumptions(), *problem.inquiry.assumptions(), *structure_assumed(problem)
-        )
+        guarantee = guarantee.assuming(*model.assumptions(), *of_the_question)
         if model.separable and len(problem.metrics) > 1:
             guarantee = guarantee.assuming(assume(Assumes.INDEPENDENT_METRICS))
         if self.expect is not None:
@@ -121,7 +131,9 @@ class StoppingTest:
         return guarantee.at_best("asymptotic") if model.name == ASYMPTOTIC else guarantee
 
 
-def checked_test(problem: Problem, threshold: Threshold, delta: float, expect: float | None = None) -> StoppingTest:
+def checked_test(
+    problem: Problem, threshold: Threshold, delta: float, expect: float | None = None, horizon: int | None = None
+) -> StoppingTest:
     """The test that a user asked for, or an `InputError` if it does not fit the problem."""
     delta = checks.probability(delta, "delta")
     if delta > 0.5:
@@ -131,17 +143,53 @@ def checked_test(problem: Problem, threshold: Threshold, delta: float, expect: f
             stacklevel=3,
         )
     if problem.items is not None:
-        checks.unused_with_items(threshold=(threshold, PROVEN), expect=(expect, None))
+        checks.unused_with_items(threshold=(threshold, PROVEN), expect=(expect, None), horizon=(horizon, None))
     test = StoppingTest.named(threshold, delta)
     if test.name == _WITHOUT_BETS and problem.model.name == ASYMPTOTIC:
         raise InputError(f"threshold is {test.name!r}, which has no test for the {ASYMPTOTIC} model. Leave it out.")
+    if horizon is not None:
+        test = replace(test, horizon=_checked_horizon(problem, horizon, test))
     return test if expect is None else replace(test, expect=_checked_expect(problem, expect, test))
+
+
+def not_on_a_fixed_split(option: str) -> InputError:
+    return InputError(
+        f"A horizon needs a split that is fixed in advance, so it cannot take {option}. Leave one of the two out. The "
+        "split is then equal, unless --split (split= in Python) gives each arm's share."
+    )
+
+
+def check_split_is_fixed(**options: tuple[Any, Any]) -> None:
+    """Refuse any of these options that is not at its default. Each is its value, and that default."""
+    for name, (given, default) in options.items():
+        if given is not default and not (isinstance(given, str) and given in (default, "uniform")):
+            raise not_on_a_fixed_split(f"{name}={given!r:.40}")
+
+
+def _checked_horizon(problem: Problem, horizon: int, test: StoppingTest) -> int:
+    horizon = checks.whole_number(horizon, "horizon", at_least=1)
+    if test.name != PROVEN:
+        raise InputError(f"threshold is {test.name!r}, but a horizon has only its own test. Leave one of the two out.")
+    if problem.design.chances is not None or problem.design.weight_constraints is not None:
+        raise not_on_a_fixed_split("actions or weight_constraints")
+    if problem.question._most_arms is not None:
+        raise not_on_a_fixed_split("--arms, which lets arms join")
+    shares = np.where(problem.available, problem.fixed_shares, np.inf)
+    if horizon < (least := math.ceil(FEWEST_UNITS / shares.min() - 1e-6)):
+        task, arm = np.argwhere(shares == shares.min())[0]
+        raise InputError(
+            f'horizon is {horizon:,}, which gives the arm "{problem.arms[arm]}"{problem.design.in_task(task)} only '
+            f"{int(horizon * shares.min()):,} samples, and its test waits for {FEWEST_UNITS:.0f}. It counts the "
+            f"samples of all arms, and not days. Give {least:,} or more, or leave it out."
+        )
+    return horizon
 
 
 def _checked_expect(problem: Problem, expect: float, test: StoppingTest) -> float:
     """Refuse an expected gap that could not be used, or could not be true."""
     expect = checks.number(expect, "expect")
-    if not expect > 0:
+    may_be_zero = test.horizon is not None and problem.question._fallback is not None  # An equal arm would ship.
+    if not (expect > 0 or (expect == 0 and may_be_zero)):
         raise InputError(f"expect is {expect:g}. Give the size of the gap that the test was planned for, above 0.")
     if not test.has_bets:
         raise InputError(
@@ -151,7 +199,7 @@ def _checked_expect(problem: Problem, expect: float, test: StoppingTest) -> floa
         raise InputError(f"expect is a gap in one objective, and this instance asks: {problem.inquiry}. Leave it out.")
     metric, model = problem.measures.objectives[0][0], problem.model
     name = problem.metrics[metric]
-    if model.kinds[metric] == OTHER:
+    if model.kinds[metric] == OTHER and test.horizon is None:
         raise InputError(
             f"expect aims bets, and the {model.name} model makes none on {name}. Bets need a Gaussian metric of "
             "known sd, a rate, a count or a bounded metric, in arms that share no parameter. Leave expect out."

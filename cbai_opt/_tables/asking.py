@@ -91,6 +91,11 @@ class Asked:
             own=own,
             own_columns=() if own is None else tuple(str(metric.name) for metric in own.metrics),
         )
+        if asked.allows_a_worse_arm and find != "best":
+            raise InputError(
+                f"margin is {options.get('margin')!r}, and only the best arm takes a negative one. Leave out find, or "
+                'write a limit, as in "bought >= control - 1%".'
+            )
         asked._question_on({column: Metric() for column in asked.columns})
         if not asked.columns:
             raise InputError(f'find is {find!r}, which needs a limit. Give one, as in --subject-to "cost <= 0.5".')
@@ -166,6 +171,14 @@ class Asked:
         within = self.within and scale * self.within
         return replace(self, goals=tuple(goals), statements=tuple(statements), within=within, shapes=shapes)
 
+    def reporting(self, columns: Sequence[str]) -> Self:
+        """A question that is never judged, and only has these columns' means compared with the same control."""
+        checks.within_limit("constraints", len(columns))
+        goals = tuple(Goal(column, True) for column in columns)
+        return type(self)(
+            "pareto" if len(goals) > 1 else "best", None, None, goals, (), self.control, self.split, self.most_arms
+        )
+
     def among(self, arms: Sequence[str], place: str) -> Self:
         """With its control spelled as one of these arms. `place` says where the arms are named, for an error."""
         if self.control is None:
@@ -174,6 +187,12 @@ class Asked:
         if control is None:
             raise InputError(f"The control is {self.control!r}, which is not in {place}. {choices(self.control, arms)}")
         return replace(self, control=control)
+
+    @property
+    def allows_a_worse_arm(self) -> bool:
+        """Whether the margin is negative."""
+        margins = [each for each in self.statements if each.is_margin]
+        return any(((each.times or 1) - 1 + each.limit) * (1 if each.at_most else -1) > 0 for each in margins)
 
     def _question_on(self, metrics: Mapping[str, Metric]) -> Question | Objective:
         if self.own is not None:
@@ -184,6 +203,8 @@ class Asked:
             kind = Maximize if goal.maximizes else Minimize
             objectives.append(kind(metrics[goal.column], goal.tolerance))
         question = question_named(self.find, objectives, count=self.count, within=self.within)
+        if self.allows_a_worse_arm:
+            return question._with(_fallback=self.control)
         return objectives[0] if self.find == "best" else question
 
     def _constraint_on(self, metric: Metric, statement: Statement) -> Constraint:

@@ -13,12 +13,15 @@ from .._problem import Problem
 from .._ranges import Range
 from . import batches
 from .aggregates import check_sizes, means_of_aggregates, rounding_of
+from .days import days_of, only_in
 from .names import own_column
 from .observations import Observations
 from .periods import Periods, found_periods, periods_of
 from .readers.labels import Coded, as_names, joined, with_blanks_apart, without_null_words
 from .readers.source import Source
-from .schema import Schema
+from .schema import BREAKDOWNS, Schema
+
+_PAST_THE_HORIZON = -2  # In place of a flat arm, where -1 is a blank.
 
 
 class Cleaned(NamedTuple):
@@ -32,7 +35,7 @@ class Cleaned(NamedTuple):
     def observations(self) -> Observations:
         """Those that count."""
         rows = self.rows
-        is_lost = (rows.flat_arms < 0) & np.any([~np.isnan(values) for values in rows.values.values()], axis=0)
+        is_lost = (rows.flat_arms == -1) & np.any([~np.isnan(values) for values in rows.values.values()], axis=0)
         unlabelled = int(is_lost.sum() if rows.sizes is None else np.maximum(rows.sizes[is_lost], 1).sum())
         return replace(rows.only(self.kept), unlabelled=unlabelled)
 
@@ -40,7 +43,14 @@ class Cleaned(NamedTuple):
 def clean(source: Source, schema: Schema, problem: Problem | None = None) -> Cleaned:
     """With a `problem` the table is a batch, whose arms and values have to be that problem's."""
     labels, others, numbers, measured = _collect(source, schema, problem)
-    if problem is None:
+    if "time" in labels:
+        labels["time"] = days_of(labels["time"], schema.labels["time"])
+    if schema.days is not None:
+        counts = labels["time"][0] < schema.days
+        labels = {option: only_in(coded, counts) for option, coded in labels.items()}
+        flat_arms, arms, tasks = _arms_found(labels, schema)
+        flat_arms[~counts] = _PAST_THE_HORIZON
+    elif problem is None:
         flat_arms, arms, tasks = _arms_found(labels, schema)
     else:
         flat_arms, arms, tasks = batches.flat_arms_in(problem, source, schema, labels), problem.arms, problem.tasks
@@ -75,7 +85,7 @@ def clean(source: Source, schema: Schema, problem: Problem | None = None) -> Cle
         sizes,
         are_sums=np.ones(len(kept), np.bool_) if schema.holds_aggregates else None,
         rounding=rounding,
-        labels={option: labels[option] for option in ("unit", "item") if option in labels},
+        labels={option: labels[option] for option in ("unit", "item", *BREAKDOWNS) if option in labels},
         periods=_periods(labels["period"], schema) if "period" in labels else None,
         others=others,
     )
@@ -97,13 +107,14 @@ def _collect(
     else:
         names = [*schema.columns, *schema.spreads.values(), *([] if schema.size is None else [schema.size])]
         infinite = [name for name, column in schema.columns.items() if column.cap is not None or name not in averaged]
-        by_day = () if schema.cumulative else schema.keys.get("period", ())  # One day may have several totals.
+        by_day = () if schema.cumulative else schema.day_columns  # One day may have several totals.
         codes, table, _ = source.read(texts, names, infinite=infinite, ids=set(texts) - named, by_day=by_day)
         numbers, measured = dict(zip(names, table.T, strict=True)), {}
     by_column = dict(zip(texts, codes, strict=True))
     if problem is None:
         by_column |= {column: as_names(by_column[column]) for column in named}
-    labels = {option: joined([by_column[column] for column in columns]) for option, columns in schema.keys.items()}
+    labels = {option: joined([by_column[column] for column in own]) for option, own in schema.keys.items() if own}
+    labels.setdefault("arm", (np.zeros(0 if schema.keys["arm"] else source.length, np.int64), ["pilot"]))
     if "unit" in labels:
         labels["unit"] = without_null_words(labels["unit"])
     return labels, {name: by_column[name] for name in schema.others}, numbers, measured
@@ -127,7 +138,7 @@ def blank_label(option: str, schema: Schema, place: str) -> InputError:
 
 
 def _check_labels(source: Source, schema: Schema, labels: dict[str, Coded], kept: Flags) -> None:
-    for option in ("unit", "period", "item"):
+    for option in ("unit", "period", "item", "time"):
         if option in labels and option not in schema.found and (lacking := kept & (labels[option][0] < 0)).any():
             raise blank_label(option, schema, source.locate(int(lacking.argmax())))
 

@@ -1,6 +1,6 @@
 """A table's options, checked against its header and against one another. No row has been read yet."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ from .names import UNCAPPED, without_per_row
 from .options import TableOptions, flag_of
 from .other_columns import OtherColumns
 from .readers.source import Source
-from .refusals import needing_large_samples, refusals
+from .refusals import needing_large_samples, refusals, refusals_of_breakdowns
 from .schema import Column, Formula, Kind, Measure, Schema
 
 MODELS = ("nonparametric", "independent", KNOWN, UNKNOWN, ASYMPTOTIC)
@@ -33,6 +33,20 @@ class OpenTable(NamedTuple):
     asked: Asked
     model: str
     others: OtherColumns
+    reported: "OpenTable | None" = None  # The same, for the metrics that are only reported.
+
+    def with_rows(self, **changes: Any) -> "OpenTable":
+        """With changes to what the schema says of the rows, which are those of the reported metrics too."""
+        reported = self.reported and self.reported.with_rows(**changes)
+        return self._replace(schema=replace(self.schema, **changes), reported=reported)
+
+    def with_breakdowns(self, by: Any) -> "OpenTable":
+        """So that its log can be divided by the user's time, and into the segments of this column."""
+        named = {"time": self.others.time, "by": None if by is None else spelling_of(str(by), self.source)}
+        named = {option: column for option, column in named.items() if column is not None}
+        for refusal in refusals_of_breakdowns(self.schema, named, self.reported.schema if self.reported else None):
+            raise InputError(refusal)
+        return self.with_rows(keys=self.schema.keys | {option: [str(column)] for option, column in named.items()})
 
     def with_schema(self, schema: Schema) -> "OpenTable":
         """Under the asymptotic model, if that schema needs it."""
@@ -47,14 +61,15 @@ class OpenTable(NamedTuple):
         return self.with_schema(replace(self.schema, squares={}, variances={}).with_key("unit", column))
 
 
-def open_table(table: Any, options: TableOptions) -> OpenTable:
+def open_table(table: Any, options: TableOptions, report: Sequence[str] = ()) -> OpenTable:
+    """`report` has the metrics that are only reported."""
     asked = replace(Asked.of(options), most_arms=_count(options.get("arms"), "arms", "arms"))
     model = None if options.get("model") is None else one_of(options.get("model"), MODELS, "model")
     given = _named_columns(options)
-    hints = [name for text in asked.columns for name in possible_columns(text)]
+    hints = [name for text in (*asked.columns, *report) for name in possible_columns(text)]
     source = Source(table, [*chain(*given.values()), *hints], options.get("decimal"))
     parts = {option: [spelling_of(name, source) for name in names] for option, names in given.items()}
-    written = {text: formula_of(text, source) for text in asked.columns}
+    written = {text: formula_of(text, source) for text in (*asked.columns, *report)}
     asked = asked.spelled({text: formula.name for text, formula in written.items()}, options.get("tolerances"))
     formulas = {formula.name: formula for formula in written.values()}
 
@@ -90,7 +105,7 @@ def open_table(table: Any, options: TableOptions) -> OpenTable:
     schema = Schema(
         kind="samples",
         keys={option: parts[option] for option in _LABELS if option in parts},
-        measures=_measures_asked(asked, measures),
+        measures=(),
         columns=with_meanings(columns, options.get("missing")),
         size_option=size_option,
         size=None if size_option is None else parts[size_option][0],
@@ -103,15 +118,22 @@ def open_table(table: Any, options: TableOptions) -> OpenTable:
         epochs=_count(options.get("epochs"), "epochs", "epochs"),
         decimal=source.decimal,
     )
-    model = model or (ASYMPTOTIC if needing_large_samples(schema) else "nonparametric")
-    for refusal in refusals(schema, asked, model, measures):
-        raise InputError(refusal)
-    schema, asked = _with_percentiles_uncapped(schema, asked, measures)
-    ignored = [spelling_of(name, source) for name in listed(options.get("ignore"))]
-    others = OtherColumns(source, schema, parts.get("time", [None])[0], ignored)
-    if schema.cumulative:
-        schema = replace(schema, others=tuple(others.times[:1]))
-    return OpenTable(source, schema, asked, model, others).with_schema(schema)
+    time, ignored = parts.get("time", [None])[0], [spelling_of(name, source) for name in listed(options.get("ignore"))]
+
+    def opened(question: Asked) -> OpenTable:
+        own = {name: measures[name] for name in question.columns}
+        its_schema = replace(schema.only(own.values()), measures=_measures_asked(question, own))
+        its_model = model or (ASYMPTOTIC if needing_large_samples(its_schema) else "nonparametric")
+        for refusal in refusals(its_schema, question, its_model, own):
+            raise InputError(refusal)
+        its_schema, question = _with_percentiles_uncapped(its_schema, question, own)
+        others = OtherColumns(source, its_schema, time, ignored)
+        if its_schema.cumulative:
+            its_schema = replace(its_schema, others=tuple(others.times[:1]))
+        return OpenTable(source, its_schema, question, its_model, others).with_schema(its_schema)
+
+    reported = [name for name in measures if name not in asked.columns]
+    return opened(asked)._replace(reported=opened(asked.reporting(reported)) if reported else None)
 
 
 def _kind_of(schema: Schema, model: str) -> Kind:
@@ -126,6 +148,8 @@ def _named_columns(options: TableOptions) -> dict[str, list[str]]:
     for option, columns in given.items():
         if len(columns) > 1 and option not in ("arm", "item"):
             raise InputError(f"{option} is {columns!r:.60}. Name one column: only arm and item may have several.")
+    if "arm" not in options:  # As in a pilot, whose rows are all of one arm.
+        given["arm"] = []
     if "arm" not in given:
         raise InputError(f"arm is {options['arm']!r:.60}. Name the column that holds the arms.")
     sizes = [option for option in _SIZES if option in given]

@@ -12,7 +12,7 @@ import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, NamedTuple, Required, TypedDict, TypeVar, get_args, get_origin, get_type_hints
 
-from .._errors import InputError
+from .._errors import InputError, flag
 from .statements import parse_number
 
 QUESTION, COLUMNS, ROWS = "The question", "What the columns hold", "What a row is"
@@ -116,7 +116,12 @@ class QuestionOptions(TypedDict, total=False):
     control: Annotated[str | None, Flag("ARM", QUESTION, "The arm that the others are compared with.")]
     margin: Annotated[
         float | str | None,
-        Flag("AMOUNT", QUESTION, 'Keep the control unless an arm is better by this much, as in 0.005 or "2%".'),
+        Flag(
+            "AMOUNT",
+            QUESTION,
+            'Keep the control unless an arm is better by this much, as in 0.005 or "2%". '
+            "If it is negative, an arm may be that much worse, and still ship.",
+        ),
     ]
     split: Annotated[
         Mapping[str, float | str] | str | None,
@@ -235,7 +240,12 @@ class TableOptions(_LabelOptions, QuestionOptions, total=False):
         Flag("N", ROWS, "Each arm is run N times on an item, which counts once it has them all.", _read_count),
     ]
     time: Annotated[
-        str | None, Flag("COLUMN", READINGS, "The column of days or times. By default, any that holds dates.")
+        str | None,
+        Flag(
+            "COLUMN",
+            READINGS,
+            "The column of days or times, which gives decide a history. Without it, readings use any that holds dates.",
+        ),
     ]
     ignore: Annotated[
         str | Sequence[str],
@@ -246,10 +256,33 @@ class TableOptions(_LabelOptions, QuestionOptions, total=False):
 _HINTS = get_type_hints(TableOptions, include_extras=True)
 _ANNOTATED = {name: get_args(hint)[0] if get_origin(hint) is Required else hint for name, hint in _HINTS.items()}
 FLAGS: dict[str, Flag] = {name: get_args(hint)[1] for name, hint in _ANNOTATED.items()}
+# A plan is for the best arm in one task, on independent samples.
+NOT_OF_A_PLAN = frozenset(
+    {"task", "given", "find", "count", "within", "arms", "overdispersed", "item", "total_items", "shuffled", "epochs"}
+)
 
 
 def flag_of(name: str) -> str:
     return FLAGS[name].spelling or f"--{name.replace('_', '-')}"
+
+
+def as_flags(options: Mapping[str, Any]) -> list[str]:
+    """As a user would type them."""
+
+    def text(value: Any) -> str:
+        return ":".join(f"{end:.12g}" for end in value) if isinstance(value, tuple | list) else str(value)
+
+    flags = []
+    for name, value in options.items():
+        if isinstance(value, bool):
+            flags.append(flag_of(name) if value else f"--no-{name}")
+        elif isinstance(value, Mapping):
+            flags += [flag(flag_of(name), str(key), text(each)) for key, each in value.items()]
+        else:
+            flags += [
+                flag(flag_of(name), str(each)) for each in (value if isinstance(value, list | tuple) else [value])
+            ]
+    return flags
 
 
 def check_keywords(options: Mapping[str, Any], function: Callable[..., Any]) -> None:
@@ -265,11 +298,11 @@ def takes_table_options(function: Function) -> Function:
     signature = inspect.signature(function)
     table, *own, _ = signature.parameters.values()
     shared, entries = [], []
-    for name, flag in FLAGS.items():
-        default = inspect.Parameter.empty if name in TableOptions.__required_keys__ else flag.default
+    for name, option in FLAGS.items():
+        default = inspect.Parameter.empty if name in TableOptions.__required_keys__ else option.default
         annotation = get_args(_ANNOTATED[name])[0]
         shared.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation))
-        entries.append(textwrap.fill(f"{name}: {flag.about}", 100, initial_indent=" " * 4, subsequent_indent=" " * 8))
+        entries.append(textwrap.fill(f"{name}: {option.about}", 100, initial_indent=" " * 4, subsequent_indent=" " * 8))
     function.__signature__ = signature.replace(parameters=[table, *shared, *own])  # type: ignore[attr-defined]
     function.__doc__ = re.sub(r" {4}\*\*options: .*", lambda _: "\n".join(entries), inspect.getdoc(function) or "")
     return function

@@ -9,6 +9,7 @@ from .._errors import InputError
 from .._problem import Problem
 from .batches import schema_after, schema_of_batch
 from .cleaning import clean
+from .days import units_are_final
 from .lazy.by_group import sums_by_group
 from .lazy.by_unit import sums_by_unit
 from .lazy.frame import lazy_columns, lazy_frame
@@ -45,7 +46,7 @@ def read(source: Source, schema: Schema, problem: Problem | None = None, *, toge
     if columns is not None and "unit" not in schema.keys:
         observations, schema = sums_by_group(columns, schema, problem, together)
         return log_of(schema, observations)
-    if columns is not None and is_first and (in_engine := sums_by_unit(columns, schema)) is not None:
+    if columns is not None and is_first and not schema.has_breakdowns and (in_engine := sums_by_unit(columns, schema)):
         return MomentLog(in_engine.schema, (in_engine.survey,), in_engine)
 
     if schema.kind == "items" and is_first:
@@ -58,6 +59,8 @@ def read(source: Source, schema: Schema, problem: Problem | None = None, *, toge
         check_order_is_not_needed(observations, schema, problem)
     if schema.kind == "moments" and is_first:
         schema = schema.with_offsets({name: observations.mean_of(name) for name in schema.averaged_columns})
+    if "unit" in schema.keys and "time" in schema.keys:
+        schema = replace(schema, units_are_final=units_are_final(observations))
     if schema.kind == "items" and is_first:
         observations, schema = _with_columns_that_tell_repeats_apart(source, observations, schema)
     return log_of(schema, observations)

@@ -25,6 +25,17 @@ def refusals(schema: Schema, asked: Asked, model: str, measures: Mapping[str, Me
     yield from _beyond_batches(schema)
 
 
+def refusals_of_breakdowns(schema: Schema, named: Mapping[str, str | None], reported: Schema | None) -> Iterator[str]:
+    """`named` has the columns of the time and of the segments, if they are given."""
+    taken = [*schema.keys["arm"], *schema.columns, *(reported.columns if reported else ()), schema.size]
+    for option, column in named.items():
+        if "item" in schema.keys:
+            yield f"--{option} divides independent samples, and under --item the arms share theirs: drop --{option}."
+        if column in taken:
+            holds = "times" if option == "time" else "segments"
+            yield f"--{option} names {column!r}, which holds the arms or a metric, and not {holds}. Name another."
+
+
 def _beyond_items(schema: Schema, asked: Asked, model: str) -> Iterator[str]:
     """What has no meaning for arms that share their items."""
     if "item" not in schema.keys:

@@ -1,5 +1,6 @@
 """How a table's columns become a problem's metrics. It is plain data, which a saved experiment stores."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
@@ -10,6 +11,7 @@ from .._ranges import OF_AN_EVENT, Range
 from .names import KEY_SEPARATOR
 
 Kind = Literal["samples", "moments", "items"]
+BREAKDOWNS = ("time", "by")  # Keys that only divide the rows, for a history or for segments.
 
 
 @dataclass(frozen=True)
@@ -118,7 +120,7 @@ class Schema:
 
     Attributes:
         kind: The kind of data that the table gives.
-        keys: The columns of those of arm, task, period, unit and item that are given.
+        keys: The columns of those of arm, task, period, unit and item that are given, and of the `BREAKDOWNS`.
         measures: The means that the question reads.
         columns: Those of the metrics, and then the covariates.
         size_option: Which of repeats, sums_of and means_of is given,
@@ -135,6 +137,8 @@ class Schema:
         found: The keys whose columns no user named, so that a blank in one is no error.
         decimal: The decimal mark, if it was stated.
         refuses_blanks: Whether a blank of unstated meaning is an error. Otherwise it counts against the answer.
+        days: How many of the first days of the time count, if the later ones are past a horizon.
+        units_are_final: Whether no unit has rows on two days, if there is a time.
     """
 
     kind: Kind
@@ -155,6 +159,8 @@ class Schema:
     found: tuple[str, ...] = ()
     decimal: str | None = None
     refuses_blanks: bool = False
+    days: int | None = None
+    units_are_final: bool | None = None
 
     @property
     def labels(self) -> dict[str, str]:
@@ -163,7 +169,16 @@ class Schema:
 
     @property
     def key_columns(self) -> list[str]:
-        return [column for columns in self.keys.values() for column in columns]
+        return list(dict.fromkeys(column for columns in self.keys.values() for column in columns))
+
+    @property
+    def day_columns(self) -> list[str]:
+        """Those in which a timestamp stands for its day."""
+        return [*self.keys.get("period", ()), *self.keys.get("time", ())]
+
+    @property
+    def has_breakdowns(self) -> bool:
+        return not self.keys.keys().isdisjoint(BREAKDOWNS)
 
     @property
     def metric_columns(self) -> list[str]:
@@ -242,6 +257,20 @@ class Schema:
         if self.keys.get(option) == [column]:
             return self
         return replace(self, keys=self.keys | {option: [column]}, found=(*self.found, option))
+
+    def without_breakdowns(self) -> Self:
+        """As later batches would be read."""
+        keys = {option: own for option, own in self.keys.items() if option not in BREAKDOWNS}
+        return replace(self, keys=keys, days=None, units_are_final=None)
+
+    def only(self, metrics: Iterable[Measure]) -> Self:
+        """With no columns but those of these metrics."""
+        used = {name for each in metrics for name in (*each.formula.columns, each.covariate)}
+        columns, squares, variances = (
+            {name: value for name, value in own.items() if name in used}
+            for own in (self.columns, self.squares, self.variances)
+        )
+        return replace(self, columns=columns, squares=squares, variances=variances)  # type: ignore[arg-type]
 
     def with_measure(self, key: str, **changes: Any) -> Self:
         measures = (replace(each, **changes) if each.key == key else each for each in self.measures)

@@ -14,10 +14,6 @@ from .statements import parse_amount
 _ROUNDING = 0.005  # Of each share, as in 0.33 for a third.
 
 
-def equal_split(available: Flags) -> Split:
-    return Split(available / available.sum(axis=1, keepdims=True), is_assumed=True)
-
-
 def planned_split(given: Any, arms: Sequence[str], available: Flags) -> Split:
     """`given` holds shares, per cents, or whole parts as in 2 to 1."""
     if not isinstance(given, Mapping):

@@ -96,14 +96,14 @@ def parse_amount(given: Any, name: str) -> tuple[float, bool]:
 
 
 def margin_statement(margin: Any, column: str, maximizes: bool) -> Statement:
-    """The limit that an arm be better than the control by this amount, or per cent."""
+    """The limit that an arm be better than the control by this amount, or per cent. A negative one lets it be worse."""
     size, is_per_cent = parse_amount(margin, "margin")
-    if size < 0 or (is_per_cent and not maximizes and size >= 1):
-        raise InputError(
-            f"margin is {margin!r}. It is how much better than the control an arm must be, whether that is higher or "
-            "lower: give 0 or more, and less than 100% if lower is better."
-        )
     change = size if maximizes else -size
+    if is_per_cent and change <= -1:
+        raise InputError(
+            f"margin is {margin!r}, which would leave nothing of the control's mean. It is how much better than the "
+            "control an arm must be, or how much worse it may be if it is negative: give less than 100%."
+        )
     source = f"The margin of {margin}"
     statement = Statement(column, column, None, not maximizes, change + 0.0, 1.0, source=source, is_margin=True)
     if is_per_cent:

@@ -29,6 +29,12 @@ class Row(NamedTuple):
             return 0.0
         return gap
 
+    def excess(self, means: Floats) -> Floats:
+        """The gap as it is, for means [arm, metric, ...] that have more axes."""
+        return np.asarray(
+            self.bound - sum(coefficient * means[arm, metric] for arm, metric, coefficient in self.entries)
+        )
+
     def holds(self, means: Floats) -> bool:
         gap = self.gap(means)
         return gap < 0 or (gap == 0 and not self.strict)

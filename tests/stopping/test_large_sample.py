@@ -35,7 +35,7 @@ def test_it_is_never_called_proven():
     decision = decide(ROWS, maximize="spend", unit="user", control="a")
     instance = cb.from_data(ROWS, arm="arm", maximize="spend", unit="user")
     simulation = cb.simulate(instance, runs=1)
-    assert decision.stop and decision.verdict == "ship" and "--cap" in str(decision)
+    assert decision.stop and decision.verdict == "ship" and "--cap" in str(decision.assumptions)
     assert decision.guarantee == simulation.guarantee == "asymptotic"
     assert not any("proven" in str(result) for result in (decision, simulation, cb.forecast(instance)))
     assert pickle.loads(pickle.dumps(decision)).intervals == decision.intervals

@@ -112,7 +112,7 @@ def test_a_limit_is_read_or_refused(parts):
         ({"maximize": "score", "control": "E"}, "'E', which is not in the column 'arm'"),
         ({"maximize": "score", "subject_to": "cost <= control"}, "--control ARM"),
         ({"maximize": "score", "margin": 0.1}, "--control ARM"),
-        ({"maximize": "score", "control": "A", "margin": "-2%"}, "0 or more"),
+        ({"maximize": "score", "control": "A", "margin": "-100%"}, "less than 100%"),
         ({"maximize": "score", "control": "A", "margin": "two"}, "an amount such as"),
         ({"maximize": "score", "control": "A", "subject_to": "cost <= 5%"}, "control \\+ 5%"),
         ({"maximize": "score", "control": "A", "subject_to": "cost <= control * control"}, "cannot be read"),

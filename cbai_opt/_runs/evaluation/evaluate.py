@@ -23,8 +23,9 @@ from ..._tables.columns import by_name, stated_range
 from ..._tables.estimators.items import item_metrics
 from ..._tables.options import QuestionOptions
 from ..._tables.schema import Column
+from ..findings import Extras, Spending
 from ..look import Look
-from ..status import NEXT_BATCH, Spending, Status, status_of
+from ..status import NEXT_BATCH, Status, status_of
 from .journal import OWN_KEYS, Journal
 from .names import by_their_names
 from .reruns import MOST_RERUNS
@@ -155,7 +156,7 @@ def _status_after(runner: Runner, results: Results, test: StoppingTest, budget: 
     caveats = Caveats(found, assumptions=[assume(Assumes.NO_ARM_IS_ADDED_TO_THE_LOG)])
     spending = Spending(results.evaluations, results.from_log, results.spent, results.cost, len(results.reruns))
     look = Look(data.problem, test, data, race.ruling, caveats)
-    return status_of(look, partial(race.next_batch, NEXT_BATCH), spending=spending)
+    return status_of(look, partial(race.next_batch, NEXT_BATCH), Extras(is_verbose=True), spending=spending)
 
 
 def _columns(asked: Asked, cost: str | None, ranges: Mapping[str, Any] | None) -> dict[str, Column]:

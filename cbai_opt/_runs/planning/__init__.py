@@ -1,5 +1,7 @@
 """How `plan` finds the stopping times of a test, with NumPy alone.
 
-`outcomes` says what a sample is and how it is bet on. `boundary` asks the bets themselves where they reach their
-level, at a grid of counts. `paths` then runs thousands of tests at once against those boundaries.
+A `pilot` and a lift make a `scenario`. `fixed_split` runs thousands of tests of its whole question at once.
+
+A split that adapts has to be stepped through, which `paths` does for the objective alone. `outcomes` says what a sample
+is there and how it is bet on, and `boundary` asks the bets themselves where they reach their level.
 """

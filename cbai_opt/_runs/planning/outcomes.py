@@ -1,12 +1,12 @@
 """The outcomes that a test can be planned for: rates, and metrics with an sd. Larger is better."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy.special import rel_entr
 
-from ..._checks import Floats
+from ..._checks import Flags, Floats
 from ..._instance import Instance
 from ..._metrics import Maximize
 from ..._models.asymptotic import FEWEST_UNITS, LargeSample
@@ -16,6 +16,13 @@ from ..._stopping.bets.weights import Weights, bounded_weights, large_sample_wei
 from ..._stopping.data.samples.samples import FIRST_SAMPLES
 from ..._stopping.levels import Levels, proven_levels
 from ..._stopping.stopping_test import StoppingTest
+
+
+class Ends(NamedTuple):
+    """By run: the total of its samples, and whether it ended on the arm that has the lift."""
+
+    totals: Floats
+    are_right: Flags
 
 
 class Outcome(Protocol):

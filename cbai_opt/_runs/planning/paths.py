@@ -1,4 +1,4 @@
-"""Many runs of a test at once, a batch at a time.
+"""Many runs of a test of the objective alone, a batch at a time, so that the split may adapt.
 
 Arrays are [run, arm], with the leader first, or [run, rival]. They hold only the runs that have not stopped.
 """
@@ -11,20 +11,13 @@ import numpy as np
 from ..._checks import Flags, Floats
 from ..._sampling.rules.auto import floor_of
 from .boundary import Boundary, evidence_by_side
-from .outcomes import Outcome
+from .outcomes import Ends, Outcome
 
 _ARMS_IN_ALL_RUNS, _FEWEST_RUNS = 10_000, 100
 # A batch for one rival and the leader, as a share of what two arms need at least. With more arms it is coarser.
 _BATCH_OF_TWO, _BATCH_OF_MORE = 0.004, 0.02
 _LEAST_GROWTH = 0.01  # Of the rival's count, so that a long run takes few batches.
 _RIVALS_A_TURN, _NEAR = 4, 0.1  # One rival in so many may share a batch, if its score is this near the least.
-
-
-class Stops(NamedTuple):
-    """By run: the total of its samples, and whether it named the best arm."""
-
-    totals: Floats
-    are_right: Flags
 
 
 class _Look(NamedTuple):
@@ -77,26 +70,30 @@ def _next_batch(counts: Floats, look: _Look, size: float) -> Floats:
     return np.maximum(batch, floor_of(counts.mean(axis=1, keepdims=True), evidence[:, :1]) - counts)
 
 
-def simulate_stops(outcome: Outcome, delta: float) -> Stops:
-    """Seeded runs of the test that is aimed at the true gap."""
+def simulate_stops(outcome: Outcome, delta: float, split: Floats | None) -> Ends:
+    """Seeded runs of the test that is aimed at the true gap: with each arm's fixed share, or else as `auto` samples."""
     rng, arms, gap = np.random.default_rng(0), outcome.means.size, float(np.ptp(outcome.means))
     rule = _StoppingRule(outcome, gap, delta)
     least_of_two = 8 * outcome.variance(outcome.means).mean() / gap**2 * max(-math.log(delta), 0.5)
     size = max(least_of_two * (_BATCH_OF_TWO if arms == 2 else _BATCH_OF_MORE), 1.0)
     true_means = np.tile(outcome.means, (max(_ARMS_IN_ALL_RUNS // arms, _FEWEST_RUNS), 1))
-    counts = np.full(true_means.shape, float(outcome.first_samples))
+    parts = np.tile(np.ones(arms) if split is None else split / split.min(), (len(true_means), 1))
+    counts = np.rint(outcome.first_samples * parts)
     sums = outcome.draw_sums(rng, true_means, counts)
     totals, are_right = [], []
     while len(counts):
         runs, leaders = np.arange(len(counts)), (sums / counts).argmax(axis=1)
-        for values in (true_means, counts, sums):
+        for values in (true_means, parts, counts, sums):
             values[runs, 0], values[runs, leaders] = values[runs, leaders], values[runs, 0]
         look = rule.look(counts, sums)
         totals.append(counts[look.stops].sum(axis=1))
         are_right.append(true_means[look.stops, 0] == outcome.means.max())
 
-        batch = np.floor(_next_batch(counts, look, size) + rng.random(counts.shape))  # Rounded without bias.
+        batch = (
+            _next_batch(counts, look, size) if split is None else np.maximum(size / 2 * parts, _LEAST_GROWTH * counts)
+        )
+        batch = np.floor(batch + rng.random(counts.shape))  # Rounded without bias.
         is_served = batch > 0
         sums[is_served] += outcome.draw_sums(rng, true_means[is_served], batch[is_served])
-        true_means, counts, sums = (values[~look.stops] for values in (true_means, counts + batch, sums))
-    return Stops(np.concatenate(totals), np.concatenate(are_right))
+        true_means, parts, counts, sums = (each[~look.stops] for each in (true_means, parts, counts + batch, sums))
+    return Ends(np.concatenate(totals), np.concatenate(are_right))

@@ -13,6 +13,7 @@ from ..._problem import Problem
 from ..._questions.inquiry import Answers
 from ..._questions.terms import ListedTerm
 from ..._terms.rows import Row
+from ..horizon import Progress
 from ..levels import Levels
 
 
@@ -105,6 +106,10 @@ class Data(Protocol):
     @property
     def notes(self) -> Sequence[str]:
         """What there is to say about their tests."""
+
+    @property
+    def progress(self) -> Progress | None:
+        """Towards a horizon, if they are tested under one."""
 
     def test(self, answers: Answers, levels: Levels, floors: Floats) -> TermResults:
         """Test the terms of an answer in each task. A task may be given up once a margin is no more than its floor."""

@@ -131,7 +131,7 @@ def _begins_with_timestamps(frame: Any, name: str) -> bool:
     return all(map(is_date, first)) and any(re.search(TIME_OF_DAY, text) for text in first)
 
 
-def _as_labels(frame: Any, name: str, kind: Any, is_period: bool) -> nw.Expr:
+def as_labels(frame: Any, name: str, kind: Any, is_period: bool) -> nw.Expr:
     labels = nw.col(name)
     if kind.is_float():
         return nan_as_null(labels)
@@ -148,7 +148,7 @@ def _as_labels(frame: Any, name: str, kind: Any, is_period: bool) -> nw.Expr:
 def lazy_columns(source: Source, schema: Schema) -> LazyColumns | None:
     """None unless the table is a lazy frame of single rows, whose engine reads each column as memory would."""
     table, names = lazy_frame(source), [*schema.columns, *schema.key_columns]
-    if table is None or schema.size is not None:
+    if table is None or schema.size is not None or not schema.keys["arm"]:
         return None
     own, known = {name: own_name(name, table) for name in names}, table.frame.collect_schema()
     types = {name: known[own[name]] for name in names}
@@ -159,6 +159,6 @@ def lazy_columns(source: Source, schema: Schema) -> LazyColumns | None:
     aliases = {name: f"{'number' if name in schema.columns else 'label'}{place}" for place, name in enumerate(names)}
     columns = {aliases[name]: _as_numbers(nw.col(own[name]), types[name]) for name in schema.columns}
     for name in schema.key_columns:
-        columns[aliases[name]] = _as_labels(table.frame, own[name], types[name], name in schema.keys.get("period", ()))
+        columns[aliases[name]] = as_labels(table.frame, own[name], types[name], name in schema.day_columns)
     columns |= {f"stored_{aliases[name]}": nw.col(own[name]) for name in schema.columns}
     return LazyColumns(table.frame.select(**columns), aliases, types)

@@ -11,7 +11,7 @@ from ..readers.frames import FIRST_ROWS, engine_errors
 from ..readers.source import Source
 from ..schema import Schema
 from .collation import ignores_case
-from .frame import lazy_frame, own_name
+from .frame import as_labels, lazy_frame, own_name
 
 _MOST_UNTALLIED = 1_000_000
 _MOST_KINDS = 1_000  # Of rows, among the first ones, for a tally to be worth it.
@@ -29,9 +29,12 @@ def tallied(source: Source, schema: Schema) -> tuple[Source, Schema]:
     if length <= _MOST_UNTALLIED and not is_too_long:
         return source, schema
     names = {own_name(name, table): own_column(name) for name in (*schema.key_columns, *schema.columns)}
-    kinds = table.frame.select(list(names)).head(FIRST_ROWS).unique().select(nw.len()).collect().item()
-    if kinds <= _MOST_KINDS and not ignores_case(table.frame, list(names)):
-        tally = table.frame.group_by(list(names)).agg(nw.len().alias("tally")).head(_MOST_UNTALLIED + 1).collect()
+    frame, types = table.frame, table.frame.collect_schema()
+    for name in (own_name(each, table) for each in schema.day_columns):
+        frame = frame.with_columns(as_labels(frame, name, types[name], is_period=True).alias(name))
+    kinds = frame.select(list(names)).head(FIRST_ROWS).unique().select(nw.len()).collect().item()
+    if kinds <= _MOST_KINDS and not ignores_case(frame, list(names)):
+        tally = frame.group_by(list(names)).agg(nw.len().alias("tally")).head(_MOST_UNTALLIED + 1).collect()
         if len(tally) <= _MOST_UNTALLIED:
             counted = Source(tally.rename(names | {"tally": _TALLY}), (), source.decimal)
             counted.tables[0].is_in_order = False

@@ -13,6 +13,7 @@ from ..._guarantee import Assumes, assume
 from ..._problem import Problem
 from ..._report import holdups, notes
 from ..._stopping.data.interface import Caveats, Data
+from ..._stopping.horizon import Progress
 from ..._stopping.judge import Ruling, could_be_wrong
 from ..._stopping.stopping_test import StoppingTest
 from ..names import own_column
@@ -87,6 +88,20 @@ class Log(ABC):
     @abstractmethod
     def data(self, problem: Problem, test: StoppingTest) -> Data:
         """What the judge reads. The problem is one that `applied_to` gave."""
+
+    def progress(self, problem: Problem, test: StoppingTest) -> Progress | None:
+        """Towards a horizon. That counts what the user takes for a sample, and so no units that were only found."""
+        if test.horizon is None:
+            return None
+        counts = self.observations.count() if "unit" in self.schema.found else self.counts
+        return Progress.of(problem, test.horizon, counts, self.units_are_final)
+
+    @property
+    def units_are_final(self) -> bool:
+        """Whether each unit has one row or, by the time, has its rows on one day. Otherwise they may gain more."""
+        if self.schema.units_are_final is not None:
+            return self.schema.units_are_final
+        return "unit" not in self.schema.keys or bool(self.observations.count().sum() == self.counts.sum())
 
     def check(self) -> None:
         """Refuse what only all the rows together show to be wrong, and no later row could mend."""

@@ -150,6 +150,7 @@ class MomentLog(Log):
         data = Moments(
             problem, test, self.summary.counts, recorded, in_doubt, schema.holds_aggregates, not schema.untestable
         )
+        data = replace(data, progress=self.progress(problem, test))
         if not schema.overdispersed:
             return data
         return replace(data, batches=data if "period" in schema.keys else self._by_row().data(problem, test))

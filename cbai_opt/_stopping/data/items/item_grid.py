@@ -41,6 +41,8 @@ class ItemGrid:
             their order may not be random.
     """
 
+    progress = None
+
     def __init__(self, problem: Problem, delta: float, grids: Sequence[Grid] = (), trusted_from: float = 0) -> None:
         assert problem.items is not None
         self.problem, self.total, self.trusted_from = problem, problem.items.total, trusted_from

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +12,7 @@ from ...._report import waits
 from ...bets.gaussian import gaussian_log_wealth
 from ...bets.rows import Aim
 from ...bets.skew import skew_of_row
-from ...bets.weights import Weights, contrast_weights, large_sample_weights
+from ...bets.weights import contrast_weights, large_sample_weights
 from ..interface import Finding
 from .estimates import FEWEST_IN_A_PERIOD, Estimated, Estimates
 from .merging import MOST_BIAS
@@ -88,6 +87,7 @@ class RowEntry(NamedTuple):
     """One mean of a row, in the metric's own direction."""
 
     arm: int
+    metric: int
     coefficient: float
     estimated: Estimated
     ends: tuple[float, float]  # The stated range of one sample.
@@ -97,39 +97,78 @@ class RowEntry(NamedTuple):
         return self.ends[self.coefficient > 0]
 
 
-def row_finding(
-    task: int, bound: float, entries: Sequence[RowEntry], aim: Aim | None, name: str, delta: float
-) -> Finding:
-    """Against a row on one or two means: within periods if it has two, and they have periods.
+class RowEstimate(NamedTuple):
+    """By how much the estimates break a row, and all that a test of that reads."""
 
-    `aim` is the gap that the test was planned for, if it is on this metric.
-    """
+    excess: float
+    wait: str
+    error: float = 0.0  # Its standard error, or 0 if it has none.
+    skew: float = 0.0
+    arms: Sequence[tuple[float, float]] = ()  # The count and the sd of each series that is bet on.
+    sd: float = 0.0  # Of one sample, in which an aim is measured.
+    efficiency: float | None = None  # Within periods: the share of the precision that is left.
+
+
+def bets_finding(estimate: RowEstimate, aim: Aim | None) -> Finding:
+    """An aim is measured in the sd that the data show, which in large samples is the true one."""
+    if not (estimate.excess > 0 and estimate.error > 0):
+        return Finding(-math.inf, estimate.wait)
+    weights = large_sample_weights()
+    if aim is not None and estimate.efficiency is None:
+        weights = large_sample_weights(float(f"{aim.gap / estimate.sd:.2g}"), aim.tie_share)
+    elif aim is not None:
+        weights = contrast_weights(aim.gap / estimate.sd, aim.tie_share)
+    return Finding(float(gaussian_log_wealth(estimate.excess, *estimate.arms, weights=weights)), estimate.wait)
+
+
+def row_estimate(task: int, bound: float, entries: Sequence[RowEntry], name: str, unseen: float = 0.0) -> RowEstimate:
+    """Within periods if the row has several means, and they have periods."""
     has_periods = len(entries) > 1 and entries[0].estimated.by_period is not None
-    test = partial(_within_periods if has_periods else _overall, task, bound, entries, aim, name)
+    return (_within_periods if has_periods else _overall)(task, bound, entries, name, unseen)
+
+
+def row_finding(
+    task: int,
+    bound: float,
+    entries: Sequence[RowEntry],
+    test: Callable[[RowEstimate], Finding],
+    name: str,
+    delta: float,
+) -> Finding:
+    """What a test finds against a row, with the guard against an unseen tail if a range is stated."""
+
+    def with_unseen(unseen: float) -> Finding:
+        return test(row_estimate(task, bound, entries, name, unseen))
+
     if any(math.isfinite(entry.favourable_end) for entry in entries):
-        return guarding_the_tail(test, delta)
-    return test(0.0)
+        return guarding_the_tail(with_unseen, delta)
+    return with_unseen(0.0)
 
 
-def _weights(aim: Aim | None, sd: float) -> Weights:
-    """An expected gap is measured in the sd that the data show, which in large samples is the true one."""
-    if aim is None or not sd > 0:
-        return large_sample_weights()
-    return large_sample_weights(float(f"{aim.gap / sd:.2g}"), aim.tie_share)
+def _error_and_skew(entries: Sequence[RowEntry], parts: Sequence[Part], shared: Part) -> tuple[float, float]:
+    """How one arm's metrics vary together is not known, so their errors are taken to add up."""
+    by_arm: dict[int, float] = {}
+    for entry, part in zip(entries, parts, strict=True):
+        by_arm[entry.arm] = by_arm.get(entry.arm, 0.0) + math.sqrt(part.variance)
+    error = math.sqrt(max(shared.variance + sum(own * own for own in by_arm.values()), 0.0))
+    # A row's excess falls as its means rise.
+    return error, -sum(part.third for part in (*parts, shared)) / error / error / error if error > 0 else 0.0
 
 
 def _shared(entries: Sequence[RowEntry], estimates: Sequence[Estimates], task: int, shares: Floats) -> Part:
     """What the covariate's pooled mean adds, given each period's share in the row. It may lower the variance."""
-    weights = sum(entry.coefficient for entry in entries) * shares
-    variance = weights**2 @ estimates[0].shared_variance[task]
-    for entry, own in zip(entries, estimates, strict=True):
-        variance += 2 * entry.coefficient * (weights * shares) @ own.shared_covariance[task, :, entry.arm]
-    return Part(math.inf, float(variance), float(weights**3 @ estimates[0].shared_third[task]))
+    variance = third = 0.0
+    for metric in {entry.metric for entry in entries}:
+        own = [(entry, each) for entry, each in zip(entries, estimates, strict=True) if entry.metric == metric]
+        weights, first = sum(entry.coefficient for entry, _ in own) * shares, own[0][1]
+        variance += weights**2 @ first.shared_variance[task]
+        third += weights**3 @ first.shared_third[task]
+        for entry, each in own:
+            variance += 2 * entry.coefficient * (weights * shares) @ each.shared_covariance[task, :, entry.arm]
+    return Part(math.inf, float(variance), float(third))
 
 
-def _overall(
-    task: int, bound: float, entries: Sequence[RowEntry], aim: Aim | None, name: str, unseen: float
-) -> Finding:
+def _overall(task: int, bound: float, entries: Sequence[RowEntry], name: str, unseen: float) -> RowEstimate:
     """Each arm has bets of its own, so the test holds however the arms were sampled."""
     excess, parts, own_variances = bound, [], []
     estimates = [entry.estimated.overall for entry in entries]
@@ -143,24 +182,22 @@ def _overall(
         own_variances.append(series.variance)
     shared = _shared(entries, estimates, task, np.ones(1))
     wait = reason_to_wait(parts, name, shared)
-    if not (excess > 0 and min(own_variances) > 0):
-        return Finding(-math.inf, wait)
+    if not min(own_variances) > 0:
+        return RowEstimate(excess, wait)
     widening = max(1 + shared.variance / sum(part.variance for part in parts), 0.0)
     arms = [(part.units, math.sqrt(widening * part.variance * part.units)) for part in parts]
-    weights = _weights(aim, math.sqrt(sum(own_variances) / len(parts)))
-    return Finding(float(gaussian_log_wealth(excess, *arms, weights=weights)), wait)
+    sd = math.sqrt(sum(own_variances) / len(parts))
+    return RowEstimate(excess, wait, *_error_and_skew(entries, parts, shared), arms, sd)
 
 
-def _within_periods(
-    task: int, bound: float, entries: Sequence[RowEntry], aim: Aim | None, name: str, unseen: float
-) -> Finding:
+def _within_periods(task: int, bound: float, entries: Sequence[RowEntry], name: str, unseen: float) -> RowEstimate:
     """The row's estimates in the periods, weighed by their counts alone, each with its own period's variance."""
     by_period = [entry.estimated.by_period or entry.estimated.overall for entry in entries]
     counts = np.array([own.count[task, :, entry.arm] for own, entry in zip(by_period, entries, strict=True)])
     is_shared = (counts >= FEWEST_IN_A_PERIOD).all(axis=0)
     if not is_shared.any():
-        return Finding(-math.inf, waits.no_shared_period(name, FEWEST_IN_A_PERIOD))
-    counts = np.maximum(counts, 1.0)
+        return RowEstimate(0.0, waits.no_shared_period(name, FEWEST_IN_A_PERIOD))
+    totals, counts = counts.sum(axis=1), np.maximum(counts, 1.0)
     coefficients = np.array([entry.coefficient for entry in entries])
     precisions = is_shared / (coefficients**2 @ (1 / counts))
     shares = precisions / precisions.sum()
@@ -176,14 +213,11 @@ def _within_periods(
         third = coefficient**3 * float(shares**3 @ (own.third[place] / count**2))
         parts.append(Part(float(count @ is_shared), coefficient**2 * variance / size, third))
     shared = _shared(entries, by_period, task, shares)
-    error = math.sqrt(max(shared.variance + sum(part.variance for part in parts), 0.0))
+    error, skew = _error_and_skew(entries, parts, shared)
     wait = reason_to_wait(parts, waits.in_shared_periods(name), shared)
     if not wait and bias > MOST_BIAS * error:
         wait = waits.periods_too_small(name)
-    if not excess > 0:
-        return Finding(-math.inf, wait)
     # Together the periods are like one arm with this count and this sd.
     count = float(precisions.sum())
     sd = math.sqrt(count) * error
-    bets = contrast_weights(aim.gap / sd, aim.tie_share) if aim is not None and sd > 0 else large_sample_weights()
-    return Finding(float(gaussian_log_wealth(excess, (count, sd), weights=bets)), wait)
+    return RowEstimate(excess, wait, error, skew, [(count, sd)], sd, count * float(coefficients**2 @ (1 / totals)))

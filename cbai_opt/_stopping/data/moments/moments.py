@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import cast
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -15,12 +14,13 @@ from ...._questions.inquiry import Answers
 from ...._questions.terms import ListedTerm
 from ...._report import ranges, waits
 from ...._terms.rows import Row
+from ...horizon import Progress, prospect
 from ...levels import Levels
 from ...stopping_test import StoppingTest
 from ..interface import NO_EVIDENCE, Caveats, Finding, Steering, TermResults, rows_by_urgency
 from ..row_by_row import refute_rows
 from .estimates import Estimated, means_of, overlap, spreads_of
-from .large_sample import RowEntry, row_finding, unseen_observations
+from .large_sample import RowEntry, RowEstimate, bets_finding, row_estimate, row_finding, unseen_observations
 from .overdispersion import log_wealth_of_batches
 
 
@@ -37,6 +37,7 @@ class Moments:
         are_sums: The table held sums, so its values were never seen.
         are_testable: Sums that have neither a spread nor a range show their means, and test nothing.
         batches: Under overdispersion: the same by period, or with each row of sums as a unit. Both must refute a row.
+        progress: Under a horizon.
     """
 
     problem: Problem
@@ -47,6 +48,7 @@ class Moments:
     are_sums: bool
     are_testable: bool
     batches: "Moments | None" = None
+    progress: Progress | None = None
 
     @cached_property
     def means(self) -> Floats:
@@ -74,28 +76,51 @@ class Moments:
         ]
 
     def test(self, answers: Answers, levels: Levels, floors: Floats) -> TermResults:
-        self.problem.check_rows(answers)
+        if self.progress is None:
+            self.problem.check_rows(answers)
         return refute_rows(self.problem, self.log_wealth, answers, levels, floors)
 
     def log_wealth(self, task: int, rows: Sequence[Row]) -> list[Finding]:
         if not self.are_testable:
             return [Finding(-np.inf, waits.NO_SPREAD)] * len(rows)
-        return [self._finding(task, row) if can_test(row.entries) else NO_EVIDENCE for row in rows]
+        takes_any = self.progress is not None
+        return [self._finding(task, row) if takes_any or can_test(row.entries) else NO_EVIDENCE for row in rows]
 
-    def _entries(self, row: Row) -> list[RowEntry]:
-        """Each mean, with all that is in doubt as it most favours the row."""
+    def _entries(self, row: Row, favours: bool = True) -> list[RowEntry]:
+        """Each mean, with all that is in doubt as it most favours the row, or else least."""
         problem, entries = self.problem, []
         for arm, metric, oriented in sorted(row.entries, key=lambda entry: entry[2]):
             coefficient = oriented * float(problem.measures.signs[metric])
-            estimated = self.recorded if self.in_doubt is None else self.in_doubt[coefficient > 0]
-            entries.append(RowEntry(arm, coefficient, estimated[metric], problem.ranges[metric].stated_ends))
+            estimated = self.recorded if self.in_doubt is None else self.in_doubt[(coefficient > 0) == favours]
+            entries.append(RowEntry(arm, metric, coefficient, estimated[metric], problem.ranges[metric].stated_ends))
         return entries
 
+    def _share(self, task: int, row: Row, estimate: RowEstimate) -> float:
+        assert self.progress is not None
+        return self.progress.share(task, {arm for arm, _, _ in row.entries}) * (estimate.efficiency or 1.0)
+
+    def _tested(self, task: int, row: Row, estimate: RowEstimate) -> Finding:
+        if self.progress is None:
+            aim = self.stopping_test.aim(self.problem)
+            return bets_finding(estimate, aim if aim is not None and aim.metric == row.entries[0][1] else None)
+        share = self._share(task, row, estimate)
+        wait = estimate.wait or self.progress.wait(share)
+        if not estimate.error > 0:
+            return Finding(-np.inf, wait)
+        return Finding(self.progress.evidence(estimate.excess / estimate.error, share), wait)
+
+    def prospect(self, task: int, row: Row, means: Floats, level: float) -> float:
+        """Before the horizon: the chance that a row will be refuted, if these are the true means. 1 while it waits."""
+        assert self.progress is not None
+        estimate = row_estimate(task, row.bound, self._entries(row, favours=False), "")
+        share = self._share(task, row, estimate)
+        if estimate.wait or self.progress.wait(share) or not (self.are_testable and self.batches is None):
+            return 1.0
+        return float(prospect(estimate.excess / estimate.error, row.gap(means) / estimate.error, share, level))
+
     def _finding(self, task: int, row: Row) -> Finding:
-        problem, delta = self.problem, self.stopping_test.delta
-        metric, aim = row.entries[0][1], self.stopping_test.aim(problem)
-        aim = aim if aim is not None and aim.metric == metric else None
-        finding = row_finding(task, row.bound, self._entries(row), aim, problem.measures.label(metric), delta)
+        name, test = self.problem.measures.label(row.entries[0][1]), partial(self._tested, task, row)
+        finding = row_finding(task, row.bound, self._entries(row), test, name, self.stopping_test.delta)
         if self.batches is None:
             return finding
         between = log_wealth_of_batches(task, row.bound, self.batches._entries(row))
@@ -114,8 +139,10 @@ class Moments:
         """There are none: each test says why it waits."""
         return Caveats()
 
-    def steering(self, answers: Answers, weakest: tuple[int, ListedTerm] | None) -> Steering:
+    def steering(self, answers: Answers, weakest: tuple[int, ListedTerm] | None) -> Steering | None:
         problem, means = self.problem, self.means.copy()
+        if not isinstance(problem.model, AsymptoticModel):  # Under a horizon, which needs no steering.
+            return None
         if weakest is not None and self.extremes is not None:
             for task, row in reversed(rows_by_urgency(problem, answers, weakest)):
                 for arm, metric, coefficient in row.entries:
@@ -125,7 +152,7 @@ class Moments:
         thinning = np.maximum(self.counts[..., None], 1) / np.maximum(recording, 1)
         variances, skews = spreads_of(self.recorded)
         skews = skews * np.sqrt(thinning) * problem.measures.signs
-        model = cast(AsymptoticModel, problem.model).at(np.nan_to_num(means), variances * thinning, skews)
+        model = problem.model.at(np.nan_to_num(means), variances * thinning, skews)
         is_young = bool(((recording < FEWEST_UNITS) | (variances == 0))[problem.available].any())
 
         counts = self.counts.astype(float)

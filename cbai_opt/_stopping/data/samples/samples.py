@@ -47,6 +47,7 @@ class Samples:
     """
 
     notes = ()
+    progress = None
 
     def __init__(
         self,

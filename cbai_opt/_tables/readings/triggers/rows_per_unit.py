@@ -19,6 +19,8 @@ from ..variation import Cells
 def _as_total(measure: Measure, rows: float, unit: str, table: OpenTable) -> OpenTable:
     """A unit has so many `rows` on average, so a margin or a tolerance grows by that factor."""
     own = {each.key: each for each in table.schema.measures}
+    if measure.key not in own:  # The table of the metrics that are only reported.
+        return table.with_unit(unit)
     total = replace(own[measure.key], formula=replace(measure.formula, is_total=True))
     asked = table.asked.with_objective(measure.key, total.key, rows)
     measures = [each for each in (own | {total.key: total}).values() if each.event or each.key in asked.averaged]
