@@ -19,6 +19,7 @@ from ._compiled import without_compiling
 from ._printable import printable
 
 MOST_ROWS = 60
+WIDTH = 80  # Of a terminal.
 _BULLET = "  - "
 _GAP = "  "  # Between columns.
 _NARROWEST = 20  # Text is not wrapped to fewer characters than this.

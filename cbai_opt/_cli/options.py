@@ -18,8 +18,6 @@ if TYPE_CHECKING:
     from .._display import Table
     from .._instance import Instance
 
-_WIDTH = 80
-
 Sources = Annotated[
     list[str],
     Argument(metavar="SOURCE", help="An instance file, example:NAME, or files of observations (- is standard input)."),
@@ -122,9 +120,9 @@ def read_instance(sources: Sequence[str], options: dict[str, Any]) -> "Instance"
 def show(as_json: bool, content: Callable[[], dict[str, Any]], blocks: Iterable["str | Table"]) -> None:
     """Print a result: its content as JSON, or else its blocks as text that fits a terminal."""
     from .._compiled import without_compiling
-    from .._display import as_text, plain
+    from .._display import WIDTH, as_text, plain
 
     with without_compiling():
-        text = json.dumps(plain(content()), allow_nan=False) if as_json else as_text(blocks, _WIDTH)
+        text = json.dumps(plain(content()), allow_nan=False) if as_json else as_text(blocks, WIDTH)
     encoding = sys.stdout.encoding or "utf-8"
     print(text.encode(encoding, "backslashreplace").decode(encoding))

@@ -50,7 +50,7 @@ def _constraints(problem: Problem, interval: Interval) -> list[Constraint]:
     return [limit for limit in own if limit.baseline != interval.arm]
 
 
-def _suits_lifts(problem: Problem, interval: Interval) -> bool:
+def suits_lifts(problem: Problem, interval: Interval) -> bool:
     """A limit with an amount has no fixed place among lifts, and a bar that meets it could seem to cross it."""
     has_amount = any(limit.baseline == interval.versus and limit.limit for limit in _constraints(problem, interval))
     return interval.lift is not None and not has_amount
@@ -83,7 +83,7 @@ def _bar(problem: Problem, means: Floats | None, interval: Interval, as_lift: bo
 
 def bars_of(problem: Problem, means: Floats | None, intervals: Sequence[Interval]) -> list[Bar]:
     """For one metric: all as lifts if those suit, and else as differences. Without `means` no limit is marked."""
-    as_lift = all(_suits_lifts(problem, each) for each in intervals)
+    as_lift = all(suits_lifts(problem, each) for each in intervals)
     return [_bar(problem, means, each, as_lift) for each in intervals]
 
 

@@ -1,13 +1,13 @@
 """A test against a control, as it is reported: the verdict, and each metric's difference and lift."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import starmap
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from .._display import MOST_ROWS, Table, figure
 from .._intervals import Interval, Intervals, Segment
 from .._problem import Problem
 from .._questions.inquiry import Selected
+from .bars import suits_lifts
 
 
 def shipped(problem: Problem, selected: Selected) -> Selected:
@@ -57,39 +57,52 @@ def interval_cells(interval: Interval, with_lift: bool) -> list[str]:
     return [*cells, f"{interval.lift:+.2%}", _span(interval.lift_low, interval.lift_high, "+.1%")]
 
 
+def _full_cells(interval: Interval, with_lift: bool, with_means: bool) -> list[str]:
+    metric, arm, *figures = interval_cells(interval, with_lift)
+    return [metric, arm, *(map(figure, (interval.versus_mean, interval.mean)) if with_means else ()), *figures]
+
+
+def _narrow_cells(problem: Problem, interval: Interval) -> list[str]:
+    """The lift or the difference, as a picture would have it."""
+    cells = interval_cells(interval, with_lift=suits_lifts(problem, interval))
+    return cells[:2] + cells[-2:]
+
+
 def interval_table(
-    problem: Problem, intervals: Sequence[Interval], keys: Mapping[str, Sequence[str]] = {}, with_means: bool = False
+    problem: Problem,
+    intervals: Sequence[Interval],
+    keys: Mapping[str, Sequence[str]] = {},
+    with_means: bool = False,
+    width: int | None = None,
 ) -> Table:
-    """`keys` are more columns that say what each row is about."""
+    """`keys` are more columns that say what each row is about. If it would pass the `width`, it has fewer figures."""
     with_lift, keys = any(interval.lift is not None for interval in intervals), dict(keys)
     if len(problem.tasks) > 1:
         keys["task"] = [each.task for each in intervals]
 
-    def row(number: int, interval: Interval) -> list[str]:
-        metric, arm, *figures = interval_cells(interval, with_lift)
-        means = map(figure, (interval.versus_mean, interval.mean)) if with_means else ()
-        return [*(own[number] for own in keys.values()), metric, arm, *means, *figures]
+    def table(titles: Sequence[str], cells: Iterable[list[str]]) -> Table:
+        rows = [[*labels, *own] for own, *labels in zip(cells, *keys.values(), strict=True)]
+        return Table([*keys, "metric", "arm", *titles], rows, keys=len(keys) + 2)
 
-    header = [*keys, "metric", "arm", *(["from", "to"] if with_means else []), "difference", "interval"]
-    header += ["lift", "interval"] if with_lift else []
-    return Table(header, starmap(row, enumerate(intervals)), keys=len(keys) + 2)
+    titles = [*(["from", "to"] if with_means else []), "difference", "interval", *(["lift", "interval"] * with_lift)]
+    full = table(titles, (_full_cells(each, with_lift, with_means) for each in intervals))
+    if width is None or max(map(len, full.text().splitlines())) <= width:
+        return full
+    return table(["change", "interval"], (_narrow_cells(problem, each) for each in intervals))
 
 
-def segment_table(problem: Problem, by: str, segments: Sequence[Segment]) -> Table:
+def segment_table(problem: Problem, by: str, segments: Sequence[Segment], width: int | None = None) -> Table:
     names = [segment.name for segment in segments for _ in segment.intervals]
-    return interval_table(problem, [each for segment in segments for each in segment.intervals], {by: names})
+    intervals = [each for segment in segments for each in segment.intervals]
+    return interval_table(problem, intervals, {by: names}, width=width)
 
 
 def on_many_segments(segments: Sequence[Segment]) -> str:
     count = sum(len(segment.intervals) for segment in segments)
     return (
         f"These are many comparisons, {count:,} in {len(segments):,} segments, so their intervals are widened to hold "
-        "together. Estimates differ between segments by chance alone, and none changes the verdict."
+        "together. Segments can differ by chance alone, and none changes the verdict."
     )
-
-
-def segment_blocks(problem: Problem, by: str, segments: Sequence[Segment]) -> list[str | Table]:
-    return [segment_table(problem, by, segments), on_many_segments(segments)]
 
 
 def _includes_zero(problem: Problem, intervals: Sequence[Interval], selected: Selected) -> bool:
@@ -105,11 +118,11 @@ def _includes_zero(problem: Problem, intervals: Sequence[Interval], selected: Se
 
 
 def interval_blocks(
-    problem: Problem, intervals: Intervals, delta: float, stopped_on: Selected | None
+    problem: Problem, intervals: Intervals, delta: float, stopped_on: Selected | None, width: int | None
 ) -> Iterator[str | Table]:
     """The table of intervals, and how to read it. `stopped_on` is the answer, if the test has stopped."""
     if intervals.listed:
-        yield interval_table(problem, intervals.listed)
+        yield interval_table(problem, intervals.listed, width=width)
         chance = f"{100 * (1 - delta):.10g}%"
         yield f'Against "{intervals.listed[0].versus}". The {chance} intervals hold together, however often you look.'
     yield from remarks_on_intervals(problem, intervals, stopped_on)

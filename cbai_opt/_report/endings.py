@@ -18,7 +18,7 @@ _MOST_RULED_OUT = 6
 
 def why_it_ends(ending: str, horizon: int) -> str:
     if ending == "horizon":
-        return f"STOP. The test has reached its horizon of {horizon:,} samples."
+        return f"STOP. The test has reached its horizon, the {horizon:,} samples that were planned."
     return (
         "STOP. No arm has a 10% chance left of shipping, even if its lift is the expected one. This stop is advice, "
         "and going on to the horizon is allowed."

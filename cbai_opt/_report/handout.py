@@ -45,9 +45,9 @@ Block = str | Items | Figures | Bars | Chart
 
 
 class Handout(NamedTuple):
-    """`sections` are by title, and the first has none."""
+    """The `opening` is the lines of the verdict. `sections` are by title, and the first has none."""
 
-    headline: str
+    opening: Sequence[str]
     verdict: str
     sections: dict[str, list[Block]]
 
@@ -73,8 +73,8 @@ def on_the_ranges(versus: str, delta: float) -> str:
 
 
 def size_of_the_test(samples: int, horizon: int | None, days: int) -> str:
-    planned = "" if horizon is None else f", of the {horizon:,} that were planned"
-    return f"This rests on {samples:,} samples{planned}{f', over {days:,} days' if days > 1 else ''}."
+    over, planned = f" over {days:,} days" * (days > 1), "" if horizon is None else f", where {horizon:,} were planned"
+    return f"This rests on {samples:,} samples{over}{planned}."
 
 
 def range_in_words(bar: Bar) -> str:

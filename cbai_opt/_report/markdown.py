@@ -32,8 +32,8 @@ def _paragraphs(block: Block) -> Iterator[str]:
 
 
 def as_markdown(handout: Handout) -> str:
-    parts = [f"# {_escaped(handout.headline)}"]
+    headline, *parts = map(_escaped, handout.opening)
     for title, blocks in handout.sections.items():
         parts += [f"## {_escaped(title)}"] if title else []
         parts += [paragraph for block in blocks for paragraph in _paragraphs(block)]
-    return "\n\n".join(parts) + "\n"
+    return "\n\n".join([f"# {headline}", *parts]) + "\n"

@@ -94,8 +94,7 @@ def told_past_the_horizon(samples: int) -> str:
 
 
 def reported_only(metrics: Sequence[str], kind: str) -> str:
-    names, verb = " and ".join(metrics), "are" if len(metrics) > 1 else "is"
-    return f"{names} {verb} only reported, with {kind} intervals that have a delta of their own."
+    return f"Only reported, with {kind} intervals of their own: {', '.join(metrics)}."
 
 
 def unlabelled(count: int, columns: Sequence[str]) -> str:

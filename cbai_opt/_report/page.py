@@ -96,19 +96,22 @@ def _element(block: Block) -> Element:
 
 
 def as_page(handout: Handout) -> str:
-    (_, opening), *sections = handout.sections.items()
+    headline, *opening = handout.opening
     style = _tag("style")
     style.text = files(__package__).joinpath("page.css").read_text(encoding="utf-8")
     head = _tag(
         "head",
         _tag("meta", charset="utf-8"),
         _tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
-        _tag("title", handout.headline),
+        _tag("title", headline),
         style,
     )
     main = _tag(
         "main",
-        _tag("header", _tag("h1", handout.headline), *map(_element, opening), class_=handout.verdict),
-        *(_tag("section", _tag("h2", title), *map(_element, blocks)) for title, blocks in sections),
+        _tag("header", _tag("h1", headline), *map(_element, opening), class_=handout.verdict),
+        *(
+            _tag("section", *[_tag("h2", title)] * bool(title), *map(_element, own))
+            for title, own in handout.sections.items()
+        ),
     )
     return f"<!DOCTYPE html>\n{tostring(_tag('html', head, _tag('body', main), lang='en'), 'unicode', 'html')}\n"

@@ -51,7 +51,9 @@ def evidence_so_far(evidence: float, threshold: float, name: str, samples: int) 
 
 
 def evidence_by_a_horizon(evidence: float, threshold: float, samples: int, horizon: int) -> str:
-    return f"Evidence {evidence:.4g} against a threshold of {threshold:.4g}, after {samples:,} of {horizon:,} samples."
+    return (
+        f"Evidence {evidence:.4g} of the {threshold:.4g} needed, after {samples:,} samples; the horizon is {horizon:,}."
+    )
 
 
 def evidence_on_items(evidence: float, threshold: float, cost: str) -> str:

@@ -63,8 +63,7 @@ def _segments(status: Findings, by: str) -> Iterator[Block]:
 
 def handout_of(status: Findings) -> Handout:
     status._work_out("beats_control")
-    headline, *lines = verdict_lines(status)
-    sections = {"": [*lines, *_summary(status)], say.LIFTS: list(_lifts(status)), say.HISTORY: list(_history(status))}
+    sections = {"": list(_summary(status)), say.LIFTS: list(_lifts(status)), say.HISTORY: list(_history(status))}
     if (by := status._extras.beside.by) is not None:
         sections[say.segments_title(by)] = list(_segments(status, by))
     readings = [
@@ -75,4 +74,6 @@ def handout_of(status: Findings) -> Handout:
     asked = [line for line in heading(status._problem, with_model=False) if line not in warnings]
     sections[say.ASSUMPTIONS] = [Items(asked), guarantee, title, Items(status.assumptions)]
     verdict = status.verdict or ("stop" if status.stop else "continue")
-    return Handout(headline, verdict, {title: blocks for title, blocks in sections.items() if blocks})
+    return Handout(
+        list(verdict_lines(status)), verdict, {title: blocks for title, blocks in sections.items() if blocks}
+    )

@@ -96,7 +96,7 @@ def _checked_lift(lift: float | str, pilot: Pilot) -> float:
     if is_per_cent and baseline <= 0:
         raise InputError(f"lift is a per cent of the baseline, which is {baseline:g}. Give an amount, without the %.")
     if is_per_cent:
-        size = float(f"{size * baseline:.12g}")
+        size = float(f"{size * baseline:.6g}")
     if size == 0 and not pilot.asked.allows_a_worse_arm:
         raise InputError("lift is 0, which no test can show. Give the least lift that would matter.")
     if size < 0 and goal.maximizes:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 
 from .._checks import Integers
-from .._display import Table
+from .._display import WIDTH, Table
 from .._report import comparison, endings, guarantees
 from .._report import status as say
 from .._report.arms import arm_table, heading
@@ -62,20 +62,18 @@ def what_is_ruled_out(status: Findings) -> Iterable[str]:
     return endings.ruled_out(status._problem, status.intervals)
 
 
-def _interval_blocks(status: Findings) -> Iterator[str | Table]:
+def _interval_blocks(status: Findings, width: int | None) -> Iterator[str | Table]:
     problem = status._problem
     stopped_on = status.selected if status.conclusive and status.verdict is not None else None
-    yield from comparison.interval_blocks(problem, status._intervals, status.delta, stopped_on)
+    yield from comparison.interval_blocks(problem, status._intervals, status.delta, stopped_on, width)
     yield from what_is_ruled_out(status)
     if status.verdict in endings.FLATTERING and status.intervals:
         yield endings.FLATTERING[status.verdict]
 
 
-def _segment_blocks(status: Findings) -> Blocks:
-    by = status._extras.beside.by
-    if by is None:
-        return []
-    return _if_at_hand(status, "segments", lambda: comparison.segment_blocks(status._problem, by, status.segments))
+def _segment_blocks(status: Findings, by: str, width: int | None) -> Iterator[str | Table]:
+    yield comparison.segment_table(status._problem, by, status.segments, width)
+    yield comparison.on_many_segments(status.segments)
 
 
 def _progress(status: Findings) -> Iterator[str | Table]:
@@ -118,14 +116,16 @@ def _arm_blocks(status: Findings) -> Iterator[str | Table]:
 
 def _of_samples(status: Findings, is_full: bool) -> Iterator[str | Table]:
     has_control = status._problem.control is not None and status.verdict is not None
+    width, by = None if is_full else WIDTH, status._extras.beside.by
     if has_control or status._extras.beside.reported or status._ending is not None:
-        yield from _if_at_hand(status, "_intervals", lambda: _interval_blocks(status))
+        yield from _if_at_hand(status, "_intervals", lambda: _interval_blocks(status, width))
     yield from _progress(status)
     if has_control and not status.conclusive and (is_full or len(status._problem.arms) > 2):
         yield from _contenders(status)
     if is_full or (status._split_adapts and status._shows_next and not status.stop):
         yield from _arm_blocks(status)
-    yield from _segment_blocks(status)
+    if by is not None:
+        yield from _if_at_hand(status, "segments", lambda: _segment_blocks(status, by, width))
 
 
 def _of_items(status: Findings, standings: tuple[tuple[str, ...], ...]) -> Iterator[str | Table]:
@@ -143,7 +143,7 @@ def _of_items(status: Findings, standings: tuple[tuple[str, ...], ...]) -> Itera
         yield say.OWN_ITEMS
     is_out_of_budget = status._spending is not None and not status.stop
     if status.verdict is not None or is_out_of_budget or status._extras.beside.reported:
-        yield from _if_at_hand(status, "_intervals", lambda: _interval_blocks(status))
+        yield from _if_at_hand(status, "_intervals", lambda: _interval_blocks(status, None))
 
 
 def _body(status: Findings, is_full: bool) -> Iterator[str | Table]:

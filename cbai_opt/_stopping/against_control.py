@@ -75,7 +75,7 @@ def is_futile(problem: Problem, data: Data, test: StoppingTest) -> bool:
     ):
         return False
     for task, means in enumerate(data.means):
-        if not problem.inquiry.is_feasible(means, task, problem.arms.index(problem.control)):
+        if not problem.inquiry.is_feasible(data.means, task, problem.arms.index(problem.control)):
             return False  # Then an arm may ship without beating it.
         for rows, hoped in hopes(problem, task, means, test.expect):
             prospects.append(min((cast(Moments, data).prospect(task, row, hoped, level) for row in rows), default=1.0))

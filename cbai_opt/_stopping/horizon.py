@@ -21,8 +21,18 @@ SLOPE = 0.3  # b
 EARLY_SHARE = 0.95  # Of a row's share of delta, for the line. The last look spends the rest.
 LEAST_PROSPECT = 0.1  # A test is futile once no arm has this chance of shipping.
 LOOKS = 200  # Of a test that is simulated or planned, evenly spaced.
+_SKEW_MARGIN = 1.25  # A sample tends to understate its skew.
 _FARTHEST = 8.0  # Beyond this z a simple bound takes the place of the integral.
 _NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(48)
+
+
+def allowing_for_skew(z: float, skew: float) -> float:
+    """An estimate with a negative skew shows a small variance just when it is high, which inflates z.
+
+    To the first order a true score u shows as u + c (2 u^2 + 1), with c a sixth of the skew's size. This is that u.
+    """
+    c = _SKEW_MARGIN * max(-skew, 0.0) / 6
+    return 2 * (z - c) / (1 + math.sqrt(1 + 8 * c * max(z - c, 0.0)))
 
 
 def _log_crossing(distance: Any, drift: Any, time: Any = 1.0, reach: float = 0.0) -> Any:
@@ -115,5 +125,6 @@ class Progress(NamedTuple):
             return waits.UNITS_GAIN_ROWS
         return waits.HAS_HAD_ITS_SHARE if share > 1 else ""
 
-    def evidence(self, z: float, share: float) -> float:
+    def evidence(self, z: float, skew: float, share: float) -> float:
+        z = allowing_for_skew(z, skew)
         return last_evidence(z, share) if self.is_last else float(early_evidence(z, share))

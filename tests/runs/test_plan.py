@@ -1,10 +1,12 @@
 """`plan`, beside the fixed test and beside a simulation of the very test that it plans."""
 
 import json
+import shlex
 import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import norm
 
@@ -119,3 +121,111 @@ def test_the_earliest_stops_wait_for_no_more_than_they_must():
 def test_a_plan_that_cannot_be_meant(given, message):
     with pytest.raises(cb.InputError, match=message):
         cb.plan(**given)
+
+
+def pilot_rows(size=20_000):
+    rng = np.random.default_rng(0)
+    before = rng.normal(size=size)
+    rows = {"bought": np.arange(size) % 10 == 0, "failed": rng.permutation(size) % 10 == 0, "before": before}
+    return pd.DataFrame(rows | {"spend": 20 + 4 * before + rng.normal(0, 3, size), "user": np.arange(size) // 2})
+
+
+def test_a_horizon_needs_no_more_than_a_group_sequential_design():
+    plan = cb.plan(0.1, "5%", horizon="auto", per_day=10_000)
+    assert plan.fixed_horizon < plan.horizon == plan.samples <= 115_000 and plan.days == 11
+    assert plan.mean_samples <= 74_000 and plan.mean_samples_if_no_lift <= 66_000
+    assert plan.options == f"--maximize COLUMN --control ARM --expect 0.005 --horizon {plan.horizon}"
+
+
+@pytest.mark.parametrize("horizon", [None, "auto"])
+def test_a_plan_with_a_guardrail_is_within_a_tenth_of_a_full_simulation(horizon):
+    plan = cb.plan(pilot_rows(), maximize="bought", lift="50%", subject_to="failed <= control + 35%", horizon=horizon)
+    bought, failed = cb.Bernoulli([0.1, 0.15]), cb.Bernoulli([0.1, 0.1])
+    instance = cb.Instance(cb.Maximize(bought), [failed <= 1.35 * failed["1"]], sampling="per-arm")
+    runs = cb.simulate(instance, rule="uniform", expect=plan.expect, horizon=plan.horizon, runs=400, stride=None)
+    assert plan.bottleneck == "failed" and "'failed <= control + 35%' takes longest" in str(plan)
+    assert plan.mean_samples == pytest.approx(runs.mean_stopping_time, rel=0.1)
+    has_shipped = runs.decided & ~runs.wrong & (runs.stopping_times <= plan.samples)
+    assert has_shipped.mean() == pytest.approx(0.8, abs=0.06)
+
+
+def test_a_covariate_and_units_change_a_plan_as_they_do_the_variance():
+    def horizon(rows, **options):
+        return cb.plan(rows, maximize="spend", lift=0.2, horizon="auto", **options)
+
+    rows, plain = pilot_rows(), horizon(pilot_rows())
+    assert horizon(rows, covariate={"spend": "before"}).horizon == pytest.approx(plain.horizon * 9 / 25, rel=0.03)
+    by_user = horizon(rows, unit="user")
+    assert by_user.horizon == pytest.approx(plain.horizon / 2, rel=0.05)
+    assert by_user.mean_samples == by_user.horizon and "only the last look" in str(by_user)
+    with_blanks = horizon(rows.assign(spend=rows.spend.mask(rows.index % 2 == 0)), missing={"spend": "drop"})
+    assert with_blanks.horizon == pytest.approx(2 * plain.horizon, rel=0.05)
+
+
+def test_an_unequal_split_takes_longer_by_its_variance_under_a_horizon():
+    equal, uneven = (
+        cb.plan(0.0, 0.06, sd=1, split=own, horizon="auto") for own in (None, {"old": "90%", "new": "10%"})
+    )
+    assert uneven.fixed_horizon == pytest.approx(equal.fixed_horizon / 0.36, abs=6)
+    assert uneven.horizon == pytest.approx(equal.horizon / 0.36, rel=0.02)
+    assert "--control old" in uneven.options and "--split old=90% --split new=10%" in uneven.options
+
+
+@pytest.mark.parametrize("split", [{"a": 9, "b": 1}, dict.fromkeys("abcd", 1)], ids=["90 to 10", "four arms"])
+def test_a_guardrail_that_is_met_at_once_leaves_a_plan_as_it_was(split):
+    """The two are worked out in different ways."""
+    options = {"maximize": "bought", "lift": "20%", "split": split}
+    alone, guarded = (
+        cb.plan(pilot_rows(), **options),
+        cb.plan(pilot_rows(), subject_to="failed <= control + 0.5", **options),
+    )
+    assert guarded.bottleneck == "bought" and guarded.samples == pytest.approx(alone.samples, rel=0.1)
+
+
+def test_non_inferiority_is_planned_with_no_lift():
+    plan = cb.plan(10.0, 0, sd=1, margin=-0.05, horizon="auto")
+    assert plan.horizon == pytest.approx(cb.plan(10.0, 0.05, sd=1, horizon="auto").horizon, rel=0.02)
+    assert "--expect 0 " in plan.options
+
+
+def test_decide_takes_the_options_of_a_plan_from_a_pilot(run, tmp_path):
+    rows = pilot_rows(4_000)
+    rows.to_csv(tmp_path / "pilot.csv", index=False)
+    flags = ["--minimize", "spend", "--lift", "5%", "--covariate", "spend=before", "--cap", "spend=35"]
+    flags += ["--subject-to", "p60(spend) <= 25", "--subject-to", "bought >= control - 0.05", "--control", "old"]
+    plan = json.loads(run("plan", tmp_path / "pilot.csv", *flags, "--horizon", "auto", "--json")[1])
+    log = pd.concat([rows.assign(arm="old"), rows.assign(arm="new", spend=rows.spend - 1, user=rows.user + 5_000)])
+    log.to_csv(tmp_path / "log.csv", index=False)
+    assert plan["lift"] == pytest.approx(-1, abs=0.02) and plan["horizon"] < 9_000
+    assert run("decide", tmp_path / "log.csv", "--arm", "arm", *shlex.split(plan["options"]))[1].startswith("SHIP")
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"maximize": "never"}, "never does not vary in the pilot.*longer pilot"),
+        ({"subject_to": "never <= control + 0.01"}, "never does not vary"),
+        ({"subject_to": "failed <= control"}, "no room"),
+        ({"subject_to": "failed <= 0.05"}, "no room at the planned mean of 0.1"),
+        ({"margin": "60%"}, "a lift beyond it"),
+        ({"maximize": "gaps"}, "--missing gaps=0"),
+        ({"maximize": None}, "maximize and minimize"),
+        ({"lift": "-5%"}, "use minimize"),
+        ({"sd": 1}, "shows its own"),
+        ({"arm": "failed", "subject_to": None}, "one arm's rows"),
+        ({"horizon": 100}, "Give 600 or more"),
+        ({"horizon": "soon"}, "auto"),
+        ({"horizon": "auto", "split": "adaptive"}, "fixed in advance"),
+        ({"split": {"old": 1}}, "each arm a share"),
+        ({"maximize": "spend", "model": "nonparametric"}, "only for plain rates"),
+    ],
+)
+def test_a_plan_from_a_pilot_that_cannot_be_meant(given, message):
+    rows = pilot_rows(1_000).assign(never=False, gaps=[None, 1.0, 2.0, 3.0] * 250)
+    with pytest.raises(cb.InputError, match=message):
+        cb.plan(rows, **{"maximize": "bought", "lift": "50%"} | given)
+
+
+def test_a_guardrail_needs_a_pilot():
+    with pytest.raises(cb.InputError, match="Give the pilot"):
+        cb.plan(0.1, subject_to="failed <= control + 10%")

@@ -28,6 +28,7 @@ from .scenario import Scenario
 
 _NUMBERS_IN_ALL_RUNS, _FEWEST_RUNS = 8_000_000, 400
 _ASKED_LOOKS = 16  # Between them the excess that is needed is interpolated.
+_TWO_RIVALS = 0.75  # The evidence against one rival, as a share of that against two equal ones together.
 _MOST_SAMPLES = 1e13
 _SCORES = np.linspace(-40, 40, 801)[:, None]
 
@@ -57,10 +58,15 @@ class Paths:
         steps = np.random.default_rng(0).standard_normal((arms, metrics, runs * len(looks)), np.float32)
         steps = (square_root(scenario.correlations).astype(np.float32) @ steps).reshape(arms, metrics, runs, -1)
         sds = np.sqrt(scenario.truth.variances[0] / scenario.problem.fixed_shares[0][:, None])
-        self._errors = (steps * np.sqrt(np.diff(looks, prepend=0))).cumsum(axis=3) / looks * sds[..., None, None]
+        steps *= np.sqrt(np.diff(looks, prepend=0)).astype(np.float32)
+        self._errors = steps.cumsum(axis=3) * (sds[..., None, None] / looks).astype(np.float32)
+        self._by_row: dict[Any, Floats] = {}
 
-    def excess(self, row: Row, size: float) -> Floats:
-        return self.scenario.gap(row) + row._replace(bound=0.0).excess(self._errors) / math.sqrt(size)
+    def exceeds(self, row: Row, needed: Floats, size: float) -> Flags:
+        """Whether the estimates break a row by what is `needed` at each look."""
+        if row.entries not in self._by_row:
+            self._by_row[row.entries] = row._replace(bound=0.0).excess(self._errors)
+        return self._by_row[row.entries] >= (needed - self.scenario.gap(row)) * math.sqrt(size)
 
 
 class Runs:
@@ -68,6 +74,7 @@ class Runs:
 
     def __init__(self, paths: Paths, test: StoppingTest, size: float, first_look: float) -> None:
         self._paths, self._scenario, self._test, self._size = paths, paths.scenario, test, size
+        self._levels = proven_levels(self._scenario.problem, test)
         self._totals, self._known = size * paths.looks, dict[Any, Floats]()
         self._is_open = self._totals >= first_look * (1 - 1e-9)
         if test.horizon is not None and not self._scenario.pilot.is_final:
@@ -94,12 +101,16 @@ class Runs:
         return self._known[key]
 
     def _refutes(self, row: Row, level: float) -> Flags:
-        return self._paths.excess(row, self._size) >= self._needed(row, level)
+        return self._paths.exceeds(row, self._needed(row, level), self._size)
 
     def refutes(self, term: ListedTerm) -> Flags:
-        levels = proven_levels(self._scenario.problem, self._test)
-        level = level_in_term(levels, levels.single, len(term.rows)) + levels.bets_cost
-        return reduce(np.logical_or, (self._refutes(row, level) for row in term.rows))
+        levels = self._levels
+        alone = level_in_term(levels, levels.single, len(term.rows))
+        overtake = max(levels.pair, _TWO_RIVALS * levels.single) if levels.tests_two_rivals else alone
+        own = (
+            self._refutes(row, (overtake if len(row.entries) > 1 else alone) + levels.bets_cost) for row in term.rows
+        )
+        return reduce(np.logical_or, own)
 
     def _shows(self, arm: int) -> Flags:
         return reduce(np.logical_and, map(self.refutes, self._scenario.terms_of(arm)))
@@ -109,10 +120,12 @@ class Runs:
         return level_against_control(self._scenario.problem, self._test.delta)
 
     def _is_hopeless(self, row: Row, hoped: Floats) -> Flags:
-        errors = self._scenario.noise(row) / np.sqrt(self._totals)
-        prospects = prospect(_SCORES, row.gap(hoped) / errors, self._paths.looks, self._level)
-        least = [np.interp(LEAST_PROSPECT, own, _SCORES[:, 0]) for own in prospects.T]
-        return (self._paths.excess(row, self._size) < least * errors) & self._is_open
+        key = noise, expected = self._scenario.noise(row), row.gap(hoped)
+        if key not in self._known:
+            errors = noise / np.sqrt(self._totals)
+            prospects = prospect(_SCORES, expected / errors, self._paths.looks, self._level)
+            self._known[key] = errors * [np.interp(LEAST_PROSPECT, own, _SCORES[:, 0]) for own in prospects.T]
+        return ~self._paths.exceeds(row, self._known[key], self._size) & self._is_open
 
     def _is_futile(self) -> Any:
         by_arm = hopes(self._scenario.problem, 0, self._scenario.truth.means[0], self._test.expect)

@@ -145,14 +145,24 @@ def row_finding(
     return with_unseen(0.0)
 
 
-def _error_and_skew(entries: Sequence[RowEntry], parts: Sequence[Part], shared: Part) -> tuple[float, float]:
+def _error(entries: Sequence[RowEntry], parts: Sequence[Part], shared: Part) -> float:
     """How one arm's metrics vary together is not known, so their errors are taken to add up."""
     by_arm: dict[int, float] = {}
     for entry, part in zip(entries, parts, strict=True):
         by_arm[entry.arm] = by_arm.get(entry.arm, 0.0) + math.sqrt(part.variance)
-    error = math.sqrt(max(shared.variance + sum(own * own for own in by_arm.values()), 0.0))
-    # A row's excess falls as its means rise.
-    return error, -sum(part.third for part in (*parts, shared)) / error / error / error if error > 0 else 0.0
+    return math.sqrt(max(shared.variance + sum(own * own for own in by_arm.values()), 0.0))
+
+
+def _skew(entries: Sequence[RowEntry], parts: Sequence[Part], shared: Part, error: float) -> float:
+    """Of the excess. A small arm may not have met its tail yet, so it is also given the shape of the largest arm."""
+    if not (error > 0 and min(part.variance for part in parts) > 0):
+        return 0.0
+    pairs, borrowed = list(zip(entries, parts, strict=True)), 0.0
+    for entry, part in pairs:
+        other, its = max((pair for pair in pairs if pair[0].metric == entry.metric), key=lambda pair: pair[1].units)
+        scale = math.copysign(math.sqrt(part.variance / its.variance), entry.coefficient * other.coefficient)
+        borrowed += its.third * scale**3 * math.sqrt(its.units / part.units)
+    return -(shared.third + max(sum(part.third for part in parts), borrowed)) / error / error / error
 
 
 def _shared(entries: Sequence[RowEntry], estimates: Sequence[Estimates], task: int, shares: Floats) -> Part:
@@ -187,7 +197,8 @@ def _overall(task: int, bound: float, entries: Sequence[RowEntry], name: str, un
     widening = max(1 + shared.variance / sum(part.variance for part in parts), 0.0)
     arms = [(part.units, math.sqrt(widening * part.variance * part.units)) for part in parts]
     sd = math.sqrt(sum(own_variances) / len(parts))
-    return RowEstimate(excess, wait, *_error_and_skew(entries, parts, shared), arms, sd)
+    error = _error(entries, parts, shared)
+    return RowEstimate(excess, wait, error, _skew(entries, parts, shared, error), arms, sd)
 
 
 def _within_periods(task: int, bound: float, entries: Sequence[RowEntry], name: str, unseen: float) -> RowEstimate:
@@ -213,11 +224,12 @@ def _within_periods(task: int, bound: float, entries: Sequence[RowEntry], name: 
         third = coefficient**3 * float(shares**3 @ (own.third[place] / count**2))
         parts.append(Part(float(count @ is_shared), coefficient**2 * variance / size, third))
     shared = _shared(entries, by_period, task, shares)
-    error, skew = _error_and_skew(entries, parts, shared)
+    error = _error(entries, parts, shared)
     wait = reason_to_wait(parts, waits.in_shared_periods(name), shared)
     if not wait and bias > MOST_BIAS * error:
         wait = waits.periods_too_small(name)
     # Together the periods are like one arm with this count and this sd.
     count = float(precisions.sum())
     sd = math.sqrt(count) * error
-    return RowEstimate(excess, wait, error, skew, [(count, sd)], sd, count * float(coefficients**2 @ (1 / totals)))
+    efficiency = count * float(coefficients**2 @ (1 / totals))
+    return RowEstimate(excess, wait, error, _skew(entries, parts, shared, error), [(count, sd)], sd, efficiency)

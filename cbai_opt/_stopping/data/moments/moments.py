@@ -107,7 +107,7 @@ class Moments:
         wait = estimate.wait or self.progress.wait(share)
         if not estimate.error > 0:
             return Finding(-np.inf, wait)
-        return Finding(self.progress.evidence(estimate.excess / estimate.error, share), wait)
+        return Finding(self.progress.evidence(estimate.excess / estimate.error, estimate.skew, share), wait)
 
     def prospect(self, task: int, row: Row, means: Floats, level: float) -> float:
         """Before the horizon: the chance that a row will be refuted, if these are the true means. 1 while it waits."""
