@@ -36,6 +36,19 @@ def samples(options: Options) -> Rows:
 
 
 @table
+def ties_and_counts(options: Options) -> Rows:
+    cases = {
+        f"Gaussian, a gap of {gap} sd, tolerance 0.02": cb.Maximize(cb.Gaussian([gap, 0.0]), 0.02)
+        for gap in (0, 0.05, 0.2)
+    }
+    cases["Poisson rates 1.1 and 1"] = cb.Maximize(cb.Poisson([1.1, 1.0]))
+    yield "Two arms", "Samples"
+    for name, objective in cases.items():
+        runs = cb.simulate(cb.Instance(objective), runs=options.size(2_000, quick=2), n_jobs=options.jobs)
+        yield name, mean_and_error(runs.stopping_times)
+
+
+@table
 def errors(options: Options) -> Rows:
     yield "Trap", "`auto`", "With `expect`", "Lucky arms frozen"
     setting = {"delta": 0.1, "initial_samples": 1, "max_samples": 20_000, "n_jobs": options.jobs}

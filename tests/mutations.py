@@ -101,6 +101,10 @@ LEVELS = {
         | {"moments": "moments.*an_interval"}
         | {"items like these": "an_interval.*like-these", "a benchmark": "an_interval.*benchmark"},
     ),
+    "half the level of a lone SHIP": Mutation(
+        "proven_levels()", halved("alone"), {"samples": "lone_ship.*on_samples", "moments": r"lone_ship.*\[horizon"}
+    ),
+    "half the level against the control": Mutation("level_against_control()", "value / 2", {"moments": "beating_the"}),
     "all of a row's share for its bets": Mutation("bets_cost", "0.0", BETS | INCOMPLETE),
     "all of a row's share for its regret": Mutation(
         "regret_cost", "0.0", by_model(WITH_BETS, "regret_overtakes.*"), within="_margin_by_regret"
@@ -119,12 +123,14 @@ STATISTICS = {
     ),
     "double the weights of a second rival": Mutation("Weights()", doubled("rival"), BETS | TWO_RIVALS),
     "double the aimed weights": Mutation(
-        "_aimed_weights()", doubled("pair"), by_model([*WITH_BETS, "rates"], "aimed_bets.*") | PINNED_RIVALS
+        "_aimed_weights()", doubled("pair"), by_model([*WITH_BETS, "rates", "Poisson"], "aimed_bets.*") | PINNED_RIVALS
     ),
     "double the aimed weights of moments": Mutation(
-        "_weights()", doubled("pair"), {"moments": "an_aim_is_measured"}, within="_overall"
+        "large_sample_weights()", doubled("pair"), {"moments": "an_aim_is_measured"}, within="bets_finding"
     ),
-    "double the aimed weights of periods": Mutation("single_weights()", "2 * value", PERIODS, within="_within_periods"),
+    "double the aimed weights of periods": Mutation("contrast_weights()", doubled("single"), PERIODS),
+    "a lower line under a horizon": Mutation("early_evidence()", "value + 0.1", {"moments": r"on_the_boundary.*-0\.5"}),
+    "a lower last look": Mutation("last_evidence()", "value + 0.1", {"moments": r"on_the_boundary.*-1\.2"}),
     "double the weights on items": Mutation("PAIRED_WEIGHTS", "2 * value", ITEM_BETS | PINNED_ITEMS),
 }
 
@@ -163,6 +169,9 @@ GUARDS = {
         "_MOST_SIGNED", "1e9", {"moments": "skew_alone.*one-arm", "items": r"wait_for_large_samples.*\[skew"}
     ),
     "no wait for skews that cancel": Mutation("_MOST_UNSIGNED", "1e9", {"moments": "skew_alone.*both-arms"}),
+    "no allowance for skew": Mutation("_SKEW_MARGIN", "0.0", {"moments": "negative_skew"}),
+    "no skew from the largest arm": Mutation("borrowed", "-1e300", {"moments": "given_the_skew"}),
+    "early looks while units gain rows": Mutation("has_early_looks", "True", {"moments": "units_that_gain"}),
     "no unseen tail": Mutation(
         "unseen_observations()", "0.0", {"moments": "moments.*unseen_tail", "items": "items.*unseen_tail"}
     ),

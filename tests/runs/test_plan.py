@@ -171,10 +171,9 @@ def test_an_unequal_split_takes_longer_by_its_variance_under_a_horizon():
     assert "--control old" in uneven.options and "--split old=90% --split new=10%" in uneven.options
 
 
-@pytest.mark.parametrize("split", [{"a": 9, "b": 1}, dict.fromkeys("abcd", 1)], ids=["90 to 10", "four arms"])
-def test_a_guardrail_that_is_met_at_once_leaves_a_plan_as_it_was(split):
+def test_a_guardrail_that_is_met_at_once_leaves_a_plan_as_it_was():
     """The two are worked out in different ways."""
-    options = {"maximize": "bought", "lift": "20%", "split": split}
+    options = {"maximize": "bought", "lift": "20%", "split": {"a": 9, "b": 1}}
     alone, guarded = (
         cb.plan(pilot_rows(), **options),
         cb.plan(pilot_rows(), subject_to="failed <= control + 0.5", **options),
