@@ -13,7 +13,8 @@ from report import Options, Rows, main, table
 import cbai_opt as cb
 
 QUESTION = {"arm": "arm", "maximize": "y", "control": "0"}
-GS_DESIGN = 107_131, 74_594, 58_003  # docs/measurements.md has the call that gives these.
+# docs/measurements.md has the calls that give these.
+GS_DESIGN = {"O'Brien-Fleming spending": (107_131, 74_594, 58_003), "its default spending": (100_830, 72_905, 56_703)}
 NINE_TO_ONE, ONE_TO_NINE = {"0": 9, "1": 1}, {"0": 1, "1": 9}
 
 
@@ -51,7 +52,8 @@ def samples(options: Options) -> Rows:
     open_ended = cb.plan(0.1, 0.005)
     yield "Test", "Looks", "Samples for 80% power", "Mean, with the lift", "Mean, with none", "Power", "Wrong ships"
     yield "fixed", 1, *[f"{plan.fixed_horizon:,}"] * 3, "80%", "5%"
-    yield "gsDesign", "5, planned", *(f"{each:,}" for each in GS_DESIGN), "80%", "at most 5%"
+    for spending, figures in GS_DESIGN.items():
+        yield f"gsDesign, {spending}", "5, planned", *(f"{each:,}" for each in figures), "80%", "at most 5%"
     means = (mean_and_error(runs.stopping_times) for runs in (lifted, flat))
     yield (
         "ours, with a horizon",

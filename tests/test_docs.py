@@ -102,6 +102,7 @@ OPTIONS = {
     "`--cumulative`": [{"cumulative": True, "time": "item"}],
     "`--overdispersed`, with no `--period`": [{"overdispersed": True}],
     "a percentile, `--cap`": [{"subject_to": ["p90(x) <= 2"]}, {"cap": {"y": 1}}],
+    "`--horizon`": [{"horizon": 600}],
     "`--split`, `--expect`": [{"split": {"a": 1, "b": 1}}, {"expect": 0.1}],
     "`--total-items`, `--shuffled`, `--epochs`": [
         {"total_items": 24},

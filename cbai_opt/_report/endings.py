@@ -8,12 +8,15 @@ from .._problem import Problem
 from .._questions.inquiry import Selected
 from .comparison import arms_listed
 
-NO_WINNER = "NO WINNER."
 FLATTERING = {
     "ship": "A test tends to stop on a lucky lead, so the lift is likely to be flattering.",
     "keep control": "A test tends to stop on a lucky lead, so the gap is likely to be flattering.",
 }
 _MOST_RULED_OUT = 6
+
+
+def no_winner(control: str | None) -> str:
+    return "NO WINNER." + ("" if control is None else f' No arm is shown fit to replace "{control}".')
 
 
 def why_it_ends(ending: str, horizon: int) -> str:
@@ -45,11 +48,9 @@ def not_shown_best(problem: Problem, winners: Selected) -> str:
     )
 
 
-def first_stop_on(first: str, shown_on: str | None) -> str:
-    text = f"The first stop was on {_day(first)}"
-    return (
-        f"{text}." if shown_on in (None, first) else f"{text}, for futility. The answer was shown on {_day(shown_on)}."
-    )
+def first_stop_on(first: str, was_futile: bool, shown_on: str | None) -> str:
+    text = f"The first stop was on {_day(first)}{', for futility' if was_futile else ''}."
+    return text if shown_on in (None, first) else f"{text} The answer was shown on {_day(shown_on)}."
 
 
 def _day(name: str | None) -> str:

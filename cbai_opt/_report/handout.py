@@ -121,7 +121,7 @@ def history_table(days: Sequence[Day], shown: Sequence[Interval], most: int) -> 
 
     def cells(day: Day) -> Iterator[str]:
         own = {each.subject: interval_cells(each, each.lift is not None)[-2:] for each in day.intervals}
-        return (" in ".join(own.get(each.subject, [])) for each in shown)
+        return ("{} ({})".format(*own[each.subject]) if each.subject in own else "" for each in shown)
 
     header = ["day", "samples", "verdict", *(f"{each.metric}: {each.arm}" for each in shown)]
     rows = (

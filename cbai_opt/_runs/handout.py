@@ -43,7 +43,7 @@ def _history(status: Findings) -> Iterator[Block]:
     names, shown = [day.day for day in days], of_the_objectives(problem, status.intervals)[:MOST_COURSES]
     yield say.ON_THE_HISTORY
     if status.first_stop is not None:
-        yield endings.first_stop_on(status.first_stop, status._stops.shown_on)
+        yield endings.first_stop_on(status.first_stop, status._stops.was_futile, status._stops.shown_on)
     for course in courses_of(problem, days, shown):
         title = f"{course.latest.interval.metric}: {say.arm_in_task(problem, course.latest.interval)}"
         yield Chart(title, names, course, None if status.first_stop is None else names.index(status.first_stop))

@@ -20,7 +20,8 @@ from .views import covering
 class Stops(NamedTuple):
     """What the days so far have come to."""
 
-    first: str | None = None  # The day of the first stop of any kind.
+    first: str | None = None  # The day of the first stop of any kind,
+    was_futile: bool = False  # and whether that was only for futility.
     shown_on: str | None = None  # That of the first conclusive one,
     decision: Answers | None = None  # and its answers.
 
@@ -61,13 +62,13 @@ class History:
         yield names[last], whole
 
     def stops(self) -> Stops:
-        first = None
+        found = Stops()
         for name, look in self._looks():
             if not look.reasons:
-                return Stops(first or name, name, look.ruling.answers)
-            if first is None and look.ending is not None:
-                first = name
-        return Stops(first)
+                return found._replace(first=found.first or name, shown_on=name, decision=look.ruling.answers)
+            if found.first is None and look.ending is not None:
+                found = Stops(name, look.ending == "futility")
+        return found
 
     def days(self) -> tuple[Day, ...]:
         days, decision = [], None

@@ -24,12 +24,10 @@ def _if_at_hand(status: Findings, name: str, blocks: Callable[[], Blocks]) -> Bl
 def verdict_lines(status: Findings) -> Iterator[str]:
     """The first is the headline."""
     problem = status._problem
-    if status.stop and status.verdict is not None:
-        yield (
-            endings.NO_WINNER
-            if status.verdict == "no winner"
-            else comparison.verdict_at_a_stop(problem, status.selected)
-        )
+    if status.verdict == "no winner":
+        yield endings.no_winner(problem.control)
+    elif status.stop and status.verdict is not None:
+        yield comparison.verdict_at_a_stop(problem, status.selected)
     if status._ending is not None:
         yield endings.why_it_ends(status._ending, status.horizon or 0)
         if status.verdict == "ship":
@@ -52,7 +50,7 @@ def _opening(status: Findings) -> Iterator[str]:
     yield from remarks(status)
     yield from (also_stops(each.option, each.cause) for each in status.readings if status.stop and each.stops)
     if status.first_stop is not None:
-        yield endings.first_stop_on(status.first_stop, status._stops.shown_on)
+        yield endings.first_stop_on(status.first_stop, status._stops.was_futile, status._stops.shown_on)
 
 
 def what_is_ruled_out(status: Findings) -> Iterable[str]:

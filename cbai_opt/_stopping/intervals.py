@@ -187,11 +187,19 @@ def _may_have_a_lift(problem: Problem, pair: _Pair) -> bool:
     )
 
 
-def _with_positive_base(pairs: Sequence[_Pair], data: Data, task: int, level: float) -> list[_Pair]:
-    """The pairs in which the mean that is compared with is shown to be above zero."""
+def _with_positive_base(problem: Problem, pairs: Sequence[_Pair], data: Data, task: int, level: float) -> list[_Pair]:
+    """The pairs in which the mean that is compared with is shown to be above zero.
+
+    Where the test of that still waits, a positive value of a metric that is never negative is enough.
+    """
     rows = {pair.metric: Row(((pair.versus, pair.metric, -pair.sign),), 0.0, False) for pair in pairs if pair.base > 0}
-    findings = dict(zip(rows, data.log_wealth(task, list(rows.values())), strict=True))
-    return [pair for pair in pairs if pair.metric in findings and findings[pair.metric].evidence > level]
+    findings = zip(rows, data.log_wealth(task, list(rows.values())), strict=True)
+    shown = {
+        metric
+        for metric, finding in findings
+        if finding.evidence > level or (finding.log_wealth > level and problem.ranges[metric].known_ends[0] >= 0)
+    }
+    return [pair for pair in pairs if pair.metric in shown]
 
 
 def intervals_of(problem: Problem, data: Data, selected: Selected, delta: float) -> Intervals:
@@ -201,7 +209,8 @@ def intervals_of(problem: Problem, data: Data, selected: Selected, delta: float)
     waits: dict[str, None] = {}
     for task, means in enumerate(data.means):
         pairs = _pairs(problem, means, task, _versus(problem, means, selected[task], task))
-        with_lifts = _with_positive_base([pair for pair in pairs if _may_have_a_lift(problem, pair)], data, task, level)
+        may_have_lifts = [pair for pair in pairs if _may_have_a_lift(problem, pair)]
+        with_lifts = _with_positive_base(problem, may_have_lifts, data, task, level)
         differences = {pair: [pair.difference_search(side) for side in (-1.0, 1.0)] for pair in pairs}
         lifts = {pair: [pair.lift_search(side) for side in (-1.0, 1.0)] for pair in with_lifts}
         searches = [search for both in (*differences.values(), *lifts.values()) for search in both]
