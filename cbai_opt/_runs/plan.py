@@ -125,6 +125,11 @@ def _arms_of(count: int, control: str | None, split: Any) -> list[str]:
 
 def _pilot_of(baseline: Any, sd: float | None, lift: float | str, options: dict[str, Any]) -> Pilot:
     if not isinstance(baseline, Real):
+        if not options.keys() & {"maximize", "minimize"}:
+            raise InputError(
+                f"baseline is {baseline!r:.40}, which is no number, and so is read as a pilot. Name its objective with "
+                "one of maximize and minimize, or give the control's mean as a number."
+            )
         if sd is not None:
             raise InputError(f"sd is {sd!r:.40}, but a pilot shows its own. Leave it out.")
         return pilot_of_table(baseline, options)

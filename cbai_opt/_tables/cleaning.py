@@ -1,6 +1,7 @@
 """The checks that every row gets, whichever door it came by: its labels, its blanks, its caps and its ranges."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ from .readers.source import Source
 from .schema import BREAKDOWNS, Schema
 
 _PAST_THE_HORIZON = -2  # In place of a flat arm, where -1 is a blank.
+_MOST_LOOKED_AT = 200  # Columns, to tell whether a row is empty.
 
 
 class Cleaned(NamedTuple):
@@ -96,10 +98,21 @@ def _periods(coded: Coded, schema: Schema) -> Periods:
     return found_periods(coded) if "period" in schema.found else periods_of(coded)
 
 
+def _empty_rows(source: Source, schema: Schema) -> Flags | bool:
+    """In a pilot, where no blank arm marks them. Where blanks have a meaning, any row may be an observation."""
+    names = source.other_columns([])[:_MOST_LOOKED_AT]
+    has_meanings = any(own.meaning is not None or own.drops_blanks for own in schema.columns.values())
+    if len(names) > 1 and source.tables[0].is_in_order and not has_meanings:
+        with suppress(InputError):  # A column outside the question is never an error.
+            return np.asarray(np.all([codes < 0 for codes, _ in source.read(names, [], ids=names)[0]], axis=0))
+    return False
+
+
 def _collect(
     source: Source, schema: Schema, problem: Problem | None
 ) -> tuple[dict[str, Coded], dict[str, Coded], dict[str, Floats], dict[str, Flags]]:
     """The labels by option, the other labels, the numbers by column, and where a column was measured if not always."""
+    is_empty = False if schema.keys["arm"] else _empty_rows(source, schema)
     named = {*schema.keys["arm"], *schema.keys.get("task", ())}
     texts, averaged = [*schema.key_columns, *schema.others], schema.averaged_columns
     if problem is not None and problem.design.sampling == "per-metric":
@@ -114,7 +127,8 @@ def _collect(
     if problem is None:
         by_column |= {column: as_names(by_column[column]) for column in named}
     labels = {option: joined([by_column[column] for column in own]) for option, own in schema.keys.items() if own}
-    labels.setdefault("arm", (np.zeros(0 if schema.keys["arm"] else source.length, np.int64), ["pilot"]))
+    if not schema.keys["arm"]:
+        labels["arm"] = np.where(is_empty, -1, np.zeros(source.length, np.int64)), ["pilot"]
     if "unit" in labels:
         labels["unit"] = without_null_words(labels["unit"])
     return labels, {name: by_column[name] for name in schema.others}, numbers, measured

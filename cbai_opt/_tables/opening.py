@@ -132,7 +132,7 @@ def open_table(table: Any, options: TableOptions, report: Sequence[str] = ()) ->
             its_schema = replace(its_schema, others=tuple(others.times[:1]))
         return OpenTable(source, its_schema, question, its_model, others).with_schema(its_schema)
 
-    reported = [name for name in measures if name not in asked.columns]
+    reported = [name for name in dict.fromkeys(written[text].name for text in report) if name not in asked.averaged]
     return opened(asked)._replace(reported=opened(asked.reporting(reported)) if reported else None)
 
 

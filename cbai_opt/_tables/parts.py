@@ -10,26 +10,30 @@ from .._errors import InputError
 from .logs.log import Log
 from .observations import Observations
 from .periods import NO_PERIOD
-from .readers.labels import natural
+from .readers.labels import Coded, natural
 from .reading import log_of
 from .schema import BREAKDOWNS
 
 
-def _by_label(log: Log, option: str) -> Iterator[tuple[int, Observations]]:
-    """Each code that some row has, in order, and its rows."""
+def _sorted_by(log: Log, option: str) -> tuple[Observations, list[tuple[int, slice]]]:
+    """The rows in the order of their codes, and each code that some have, with where those are."""
     rows = log.told
-    codes = rows.labels[option][0]
-    rows = replace(rows, labels={key: own for key, own in rows.labels.items() if key not in BREAKDOWNS}, unlabelled=0)
-    order = np.argsort(codes, kind="stable")
-    for own in np.split(order, np.flatnonzero(np.diff(codes[order])) + 1):
-        yield int(codes[own[0]]), rows.at(own)
+    order = np.argsort(rows.labels[option][0], kind="stable")
+    codes, starts = np.unique(rows.labels[option][0][order], return_index=True)
+    # The ids' spellings are checked once, in the whole log.
+    labels: dict[str, Coded] = {key: (own, []) for key, (own, _) in rows.labels.items() if key not in BREAKDOWNS}
+    places = map(slice, starts, [*starts[1:], len(order)])
+    return replace(rows, labels=labels, unlabelled=0).at(order), list(zip(codes.tolist(), places, strict=True))
 
 
 def day_by_day(log: Log) -> Iterator[tuple[int, Log]]:
-    """The number of each day that has rows, and the log up to its end."""
-    so_far = None
-    for day, rows in _by_label(log, "time"):
-        so_far = log_of(log.schema, *([] if so_far is None else [so_far.told]), rows)
+    """The number of each day that has rows, and the log up to its end. Only units have to be summed afresh."""
+    (rows, days), so_far = _sorted_by(log, "time"), None
+    for day, own in days:
+        if so_far is None or "unit" in log.schema.keys:
+            so_far = log_of(log.schema, rows.at(slice(own.stop)))
+        else:
+            so_far = log_of(log.schema, so_far.told, rows.at(own))
         yield day, so_far
 
 
@@ -49,5 +53,6 @@ def segments_of(log: Log) -> dict[str, Log]:
             f"The column {log.schema.labels['by']!r} has {len(names) - 1:,} different values, and --by takes at most "
             f"{LIMITS['segments']:,} segments. Group them into fewer, in a column of their own."
         )
-    logs = {names[code]: log_of(log.schema, rows) for code, rows in _by_label(log, "by")}
+    rows, segments = _sorted_by(log, "by")
+    logs = {names[code]: log_of(log.schema, rows.at(own)) for code, own in segments}
     return {name: logs[name] for name in sorted(logs, key=lambda name: (name == NO_PERIOD, natural(name)))}

@@ -228,3 +228,10 @@ def test_a_plan_from_a_pilot_that_cannot_be_meant(given, message):
 def test_a_guardrail_needs_a_pilot():
     with pytest.raises(cb.InputError, match="Give the pilot"):
         cb.plan(0.1, subject_to="failed <= control + 10%")
+
+
+def test_an_empty_row_of_a_pilot_is_no_observation(tmp_path):
+    lines = pilot_rows(1_000).to_csv(index=False).splitlines()
+    (tmp_path / "pilot.csv").write_text("\n".join([*lines[:500], ",,,,", *lines[500:]]))
+    found, clean = (cb.plan(own, maximize="spend", unit="user") for own in (tmp_path / "pilot.csv", pilot_rows(1_000)))
+    assert found.samples == clean.samples

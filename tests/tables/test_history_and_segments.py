@@ -133,6 +133,11 @@ def test_a_reported_metric_has_no_part_in_the_stop(options):
     assert spend.low < 1 < spend.high and "spend is blank" in str(status)
 
 
+def test_the_mean_of_a_column_may_be_reported_beside_its_percentile():
+    status = cb.decide(log_with([0.05]), **QUESTION, subject_to="p90(spend) <= 20", report="spend")
+    assert [each.metric for each in status.intervals] == ["y", "P(spend <= 20)", "spend"]
+
+
 def test_a_reported_metric_is_read_as_the_question_is():
     log = log_with([0.1] * 2).assign(user=lambda rows: rows.user // 8 * 2 + rows.user % 2)
     log["spend"] += log.user % 7 * 3
@@ -161,7 +166,9 @@ def test_a_segment_is_as_far_towards_the_horizon_as_the_test():
 def test_a_segment_that_lacks_the_control_has_no_intervals():
     log = log_with([0.05])
     log.loc[1, "shop"] = "kiosk"
-    assert cb.decide(log, **QUESTION, by="shop").segments[1] == cb.Segment("kiosk", 1, ())
+    log.loc[3, "shop"] = "WEB"
+    status = cb.decide(log, **QUESTION, by="shop")
+    assert status.segments[1] == cb.Segment("kiosk", 1, ()) and "are kept apart" in str(status)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import bisect
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property, reduce
+from functools import cache, cached_property, partial, reduce
 from typing import Any
 
 import numpy as np
@@ -74,6 +74,7 @@ class Runs:
 
     def __init__(self, paths: Paths, test: StoppingTest, size: float, first_look: float) -> None:
         self._paths, self._scenario, self._test, self._size = paths, paths.scenario, test, size
+        self._data = cache(partial(self._scenario.data, test))  # Moments show every metric at once.
         self._levels = proven_levels(self._scenario.problem, test)
         self._totals, self._known = size * paths.looks, dict[Any, Floats]()
         self._is_open = self._totals >= first_look * (1 - 1e-9)
@@ -82,7 +83,7 @@ class Runs:
 
     def _needed_at(self, row: Row, level: float, total: float) -> float:
         scenario = self._scenario
-        data, on_the_edge = scenario.data(self._test, total, row.entries[0][1]), row.bound - scenario.gap(row)
+        data, on_the_edge = self._data(total, row.entries[0][1] * scenario.is_proven), row.bound - scenario.gap(row)
         first = 2 * scenario.noise(row) / math.sqrt(total)
         return least_refuted(lambda excess: row._replace(bound=on_the_edge + excess), first, data, level)
 

@@ -9,7 +9,7 @@ from ..._checks import Flags, Floats
 from ..._errors import InputError, flag
 from ..._models.asymptotic import ASYMPTOTIC
 from ..._ranges import OF_AN_EVENT, Range
-from ..._stopping.data.moments.estimates import means_of, spreads_of
+from ..._stopping.data.moments.estimates import means_of, thinned_spreads
 from ..._tables.asking import Asked
 from ..._tables.estimators.units import correlations_of
 from ..._tables.logs.moment_log import MomentLog
@@ -39,8 +39,7 @@ class Pilot(NamedTuple):
 def pilot_of_figures(mean: float, sd: float | None, options: dict[str, Any]) -> Pilot:
     """Without an sd the metric is a rate, whose spread follows from its mean."""
     asked = Asked.of(cast(TableOptions, options))
-    figures = (np.array([each]) for each in (mean, (sd or 0.0) ** 2, 0.0))
-    means, variances, skews = figures
+    means, variances, skews = np.array([[mean], [(sd or 0.0) ** 2], [0.0]])
     own_range = OF_AN_EVENT if sd is None else Range()
     return Pilot(asked, asked.columns, means, variances, skews, np.eye(1), [own_range], np.array([sd is None]))
 
@@ -86,27 +85,25 @@ def pilot_of_table(table: Any, options: dict[str, Any]) -> Pilot:
         )
 
     estimated = log.estimates_from(log.summary)
-    means, (variances, skews) = means_of(estimated)[0, arm], spreads_of(estimated)[:, 0, arm]
+    means, variances, skews = (each[0, arm] for each in (means_of(estimated), *thinned_spreads(estimated, log.counts)))
     for number in np.flatnonzero(~(variances > 0)):
         raise InputError(
             f"{names[number]} does not vary in the pilot, where it is always {means[number]:g}, so its noise is not "
             "known. Give a longer pilot, in which it varies, or leave it out of the question."
         )
-    # A metric with blanks is known as well as if every unit had recorded it, with this much more variance.
-    thinning = log.counts[0, arm] / np.array([each.overall.count[0, 0, arm] for each in estimated])
     complete, _ = log.summable.of_complete_rows(log.covariate_means)
     used = [each.compared_by_period or each.overall for each in log.estimates_from(complete)]
     ranges = [schema.range_of(each) for each in measures]
-    is_plain = not needing_large_samples(schema)
+    is_plain = not needing_large_samples(schema) and not log.blank_columns(dropped=True)
     events = {(name, event.limit, event.at_most): key for key, (name, event) in schema.events.items()}
     return Pilot(
         _on_events(opened.asked, events),
         names,
         means,
-        variances * thinning,
-        skews * np.sqrt(thinning),
+        variances,
+        skews,
         correlations_of(complete, used)[0, arm],
         ranges,
-        np.array([is_plain and own.is_binary and own.ends == (0, 1) for own in ranges]) & (thinning == 1),
+        np.array([is_plain and own.is_binary and own.ends == (0, 1) for own in ranges]),
         log.units_are_final,
     )

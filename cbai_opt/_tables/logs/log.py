@@ -139,6 +139,8 @@ class Log(ABC):
         if not schema.refuses_blanks:  # Otherwise the names are the user's own choice, and not a table's.
             yield from notes_on_names(rows.arms, "arm")
             yield from notes_on_names(rows.tasks, "task")
+        if "by" in rows.labels:
+            yield from notes_on_names(rows.labels["by"][1], "segment")
         if schema.cumulative:
             yield notes.running_totals(len(self.told), "period" in schema.keys)
         if rows.unlabelled:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...._checks import Floats
+from ...._checks import Floats, Integers
 from .central import COVARIATE, DENOMINATOR, VALUE, Blocks, CentralMoments
 
 FEWEST_IN_A_PERIOD = 3  # Units of an arm, since fewer have no third moment.
@@ -91,6 +91,18 @@ def means_of(estimated: Sequence[Estimated]) -> Floats:
 def spreads_of(estimated: Sequence[Estimated]) -> Floats:
     """[variance or skew, task, arm, metric]"""
     return np.stack([each.spreads for each in estimated], axis=3)
+
+
+def recorded_counts(estimated: Sequence[Estimated]) -> Floats:
+    """[task, arm, metric]: the units that record it."""
+    return np.stack([each.overall.count[:, 0] for each in estimated], axis=2)
+
+
+def thinned_spreads(estimated: Sequence[Estimated], counts: Integers) -> tuple[Floats, Floats]:
+    """A metric with blanks is known as well as if all the units [task, arm] had recorded it, with these spreads."""
+    thinning = np.maximum(counts[..., None], 1) / np.maximum(recorded_counts(estimated), 1)
+    variances, skews = spreads_of(estimated)
+    return variances * thinning, skews * np.sqrt(thinning)
 
 
 def _quadratic(first: Floats, matrices: Floats, second: Floats) -> Floats:

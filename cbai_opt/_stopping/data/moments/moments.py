@@ -19,7 +19,7 @@ from ...levels import Levels
 from ...stopping_test import StoppingTest
 from ..interface import NO_EVIDENCE, Caveats, Finding, Steering, TermResults, rows_by_urgency
 from ..row_by_row import refute_rows
-from .estimates import Estimated, means_of, overlap, spreads_of
+from .estimates import Estimated, means_of, overlap, recorded_counts, thinned_spreads
 from .large_sample import RowEntry, RowEstimate, bets_finding, row_estimate, row_finding, unseen_observations
 from .overdispersion import log_wealth_of_batches
 
@@ -147,12 +147,8 @@ class Moments:
             for task, row in reversed(rows_by_urgency(problem, answers, weakest)):
                 for arm, metric, coefficient in row.entries:
                     means[task, arm, metric] = self.extremes[coefficient > 0][task, arm, metric]
-        # A metric with blanks is known as well as if every unit had recorded it, with this much more variance.
-        recording = np.stack([each.overall.count[:, 0] for each in self.recorded], axis=2)
-        thinning = np.maximum(self.counts[..., None], 1) / np.maximum(recording, 1)
-        variances, skews = spreads_of(self.recorded)
-        skews = skews * np.sqrt(thinning) * problem.measures.signs
-        model = problem.model.at(np.nan_to_num(means), variances * thinning, skews)
+        recording, (variances, skews) = recorded_counts(self.recorded), thinned_spreads(self.recorded, self.counts)
+        model = problem.model.at(np.nan_to_num(means), variances, skews * problem.measures.signs)
         is_young = bool(((recording < FEWEST_UNITS) | (variances == 0))[problem.available].any())
 
         counts = self.counts.astype(float)
