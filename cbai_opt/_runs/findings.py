@@ -71,6 +71,7 @@ class Findings:
     standings: tuple[tuple[str, ...], ...] | None
     _answers: Answers
     _outcome: Outcome
+    _hold_up: tuple[bool, ...]  # Whether each of the readings does.
     _ending: str | None
     _stops: Stops
     _extras: Extras

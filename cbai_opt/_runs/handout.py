@@ -66,9 +66,7 @@ def handout_of(status: Findings) -> Handout:
     sections = {"": list(_summary(status)), say.LIFTS: list(_lifts(status)), say.HISTORY: list(_history(status))}
     if (by := status._extras.beside.by) is not None:
         sections[say.segments_title(by)] = list(_segments(status, by))
-    readings = [
-        (each.option, each.cause, any(each.option in doubt for doubt in status.doubts)) for each in status.readings
-    ]
+    readings = [(each.option, each.cause, own) for each, own in zip(status.readings, status._hold_up, strict=True)]
     warnings, (guarantee, title, *_) = warning_notes(status), guarantee_in_full(status)
     sections[say.CHECKS] = [Items([*say.checks(status.split_mismatch, readings), *warnings])]
     asked = [line for line in heading(status._problem, with_model=False) if line not in warnings]

@@ -1,8 +1,8 @@
-"""`plan`: how many samples a test against a control will take, before there are any data."""
+"""`plan`: how many samples a test against a control will take, before it begins."""
 
 import math
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
@@ -10,18 +10,14 @@ from .. import _checks as checks
 from .._compiled import without_compiling
 from .._display import Result, Table, plain
 from .._errors import InputError, one_of
-from .._models.asymptotic import ASYMPTOTIC
 from .._report import plan as say
 from .._stopping.stopping_test import not_on_a_fixed_split
-from .._tables.names import arm_named
-from .._tables.options import ADAPTIVE, FLAGS, NOT_OF_A_PLAN, as_flags
-from .._tables.statements import parse_amount
-from .planning.pilot import COLUMN, CONTROL, Pilot, pilot_of_figures, pilot_of_table
+from .._tables.options import ADAPTIVE, FLAGS, NOT_OF_A_PLAN
+from .planning.arguments import options_of, scenario_of
 from .planning.scenario import Scenario
 from .planning.sizes import AUTO, Sizes, fixed_test_size, may_adapt, sizes_of
 
-_MOST_ARMS, _MOST_POWER = 100, 0.99
-_WITHOUT_A_PILOT = ("control", "margin", "split")
+_MOST_POWER = 0.99
 
 
 @dataclass(frozen=True, repr=False)
@@ -90,88 +86,6 @@ class Plan(Result):
         return plain({key: value for key, value in vars(self).items() if not key.startswith("_")})
 
 
-def _checked_lift(lift: float | str, pilot: Pilot) -> float:
-    """The lift in the objective's units, with the sign of an improvement."""
-    (size, is_per_cent), baseline, (goal,) = parse_amount(lift, "lift"), float(pilot.means[0]), pilot.asked.goals
-    if is_per_cent and baseline <= 0:
-        raise InputError(f"lift is a per cent of the baseline, which is {baseline:g}. Give an amount, without the %.")
-    if is_per_cent:
-        size = float(f"{size * baseline:.6g}")
-    if size == 0 and not pilot.asked.allows_a_worse_arm:
-        raise InputError("lift is 0, which no test can show. Give the least lift that would matter.")
-    if size < 0 and goal.maximizes:
-        raise InputError(f"lift is {lift!r}, and {goal.column} is to be maximized. Give a rise, or use minimize.")
-    size = abs(size) if goal.maximizes else -abs(size)
-    if pilot.are_rates[0] and not 0 < baseline + size < 1:
-        raise InputError(
-            f"lift is {lift!r}, which would make a rate of {baseline + size:g}. A lift is absolute unless it has a "
-            'per cent sign: write "5%" for a twentieth more than the baseline, or 0.05 for five points.'
-        )
-    return size
-
-
-def _arms_of(count: int, control: str | None, split: Any) -> list[str]:
-    """Their names, the control's first. That is a split's first arm, unless another is named."""
-    if not isinstance(split, Mapping):
-        return [control or CONTROL, *(f"other arm {number}" for number in range(1, count))]
-    names = list(map(str, split))
-    if len(names) < 2 or count not in (2, len(names)):
-        raise InputError(f"split has {len(names)} of the {count} arms. Give each arm a share, the control's too.")
-    first = names[0] if control is None else arm_named(control, names)
-    if first is None:
-        raise InputError(f"The control is {control!r}, and split gives it no share. Name one of {names!r:.80}.")
-    return [first, *(name for name in names if name != first)]
-
-
-def _pilot_of(baseline: Any, sd: float | None, lift: float | str, options: dict[str, Any]) -> Pilot:
-    if not isinstance(baseline, Real):
-        if not options.keys() & {"maximize", "minimize"}:
-            raise InputError(
-                f"baseline is {baseline!r:.40}, which is no number, and so is read as a pilot. Name its objective with "
-                "one of maximize and minimize, or give the control's mean as a number."
-            )
-        if sd is not None:
-            raise InputError(f"sd is {sd!r:.40}, but a pilot shows its own. Leave it out.")
-        return pilot_of_table(baseline, options)
-    for name in options.keys() - _WITHOUT_A_PILOT:
-        raise InputError(f"{name} is about a pilot's columns, and baseline is a number. Give the pilot in its place.")
-    baseline = checks.number(baseline, "baseline")
-    if sd is None and not 0 < baseline < 1:
-        raise InputError(
-            f"baseline is {baseline:g}, and without sd the metric is a rate. Give a rate between 0 and 1, "
-            "such as 0.1 for 10%, or give the metric's sd."
-        )
-    goal = "minimize" if parse_amount(lift, "lift")[0] < 0 else "maximize"
-    return pilot_of_figures(baseline, sd, options | {goal: COLUMN})
-
-
-def _is_proven(pilot: Pilot, model: str | None, has_horizon: bool) -> bool:
-    """Whether the test to plan is the proven one for rates."""
-    is_proven = bool(pilot.are_rates.all()) and not has_horizon
-    if model is not None and one_of(model, ("nonparametric", ASYMPTOTIC), "The model of a plan") == ASYMPTOTIC:
-        return False
-    if model is not None and not is_proven:
-        raise InputError(f"model is {model!r}, which is planned only for plain rates, with no horizon. Leave it out.")
-    return is_proven
-
-
-def _options_of(scenario: Scenario, given: dict[str, Any], horizon: int | None, adapts: bool, delta: float) -> str:
-    pilot, (goal,) = scenario.pilot, scenario.pilot.asked.goals
-    first = {"maximize" if goal.maximizes else "minimize": goal.column, "control": scenario.arms[0]}
-    flags = as_flags(first)
-    if scenario.lift or horizon is not None:
-        flags.append(f"--expect {abs(scenario.lift):.12g}")
-    flags += [] if horizon is None else [f"--horizon {horizon}"]
-    more = {key: value for key, value in given.items() if key not in (*first, "model")}
-    if scenario.is_proven:
-        columns = [name for name, own in zip(pilot.names, pilot.ranges, strict=True) if not own.is_bounded]
-        more["ranges"] = dict.fromkeys(columns or [COLUMN] * (goal.column == COLUMN), (0, 1)) | more.get("ranges", {})
-    elif horizon is None:
-        more["model"] = ASYMPTOTIC
-    flags += as_flags(more | ({"split": ADAPTIVE} if adapts else {}))
-    return " ".join(flags + ([] if delta == 0.05 else [f"--delta {delta:g}"]))
-
-
 def _remarks_on(scenario: Scenario, sizes: Sizes, adapts: bool, has_pilot: bool) -> Iterator[str]:
     pilot, has_horizon = scenario.pilot, sizes.if_no_lift is not None
     if pilot.asked.statements:
@@ -231,15 +145,10 @@ def plan(
     for name, value in (("sd", sd), ("per_day", per_day)):
         if value is not None and not checks.number(value, name) > 0:
             raise InputError(f"{name} is {value:g}. Give a number above 0.")
-    if checks.whole_number(arms, "arms", at_least=2) > _MOST_ARMS:
-        raise InputError(f"arms is {arms:,}. Plan for {_MOST_ARMS} at most, or use forecast on an instance.")
     if isinstance(horizon, str):
         horizon = one_of(horizon, (AUTO,), "horizon, unless it is a number,")
-    names = _arms_of(int(arms), None if "control" not in given else str(given["control"]), given.get("split"))
-    pilot = _pilot_of(baseline, sd, lift, given | {"control": names[0]})
-    pilot = pilot._replace(asked=replace(pilot.asked, control=names[0]))
-    size = _checked_lift(lift, pilot)
-    scenario = Scenario(pilot, names, size, _is_proven(pilot, given.get("model"), horizon is not None))
+    scenario = scenario_of(baseline, lift, arms, sd, given, horizon is not None)
+    pilot, names, size = scenario.pilot, scenario.arms, scenario.lift
 
     has_pilot, is_free = not isinstance(baseline, Real), given.get("split") in (None, ADAPTIVE)
     is_simple = horizon is None and may_adapt(scenario, has_pilot)
@@ -258,7 +167,7 @@ def plan(
         fixed_horizon=fixed_test_size(scenario, sizes.power, delta),
         days=None if per_day is None else math.ceil(sizes.samples / per_day),
         expect=abs(size),
-        options=_options_of(scenario, given, chosen, adapts, delta),
+        options=options_of(scenario, given, chosen, adapts, delta),
         baseline=float(pilot.means[0]),
         lift=size,
         arms=len(names),

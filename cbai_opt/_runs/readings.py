@@ -67,7 +67,8 @@ def with_second_readings(look: Look, rereader: Rereader) -> tuple[Look, Readings
     tried: list[Suggestions] = [(each,) for each in found]
     seconds = list(map(looks.second_look, tried))
     options = [second.reading.option for second in seconds]
-    if found and not any(second.holdup for second in seconds) and _option_of(found) not in options:
+    may_stop = "time" in schema.keys or not any(second.holdup for second in seconds)  # Perhaps on an earlier day.
+    if found and may_stop and _option_of(found) not in options:
         tried.append(tuple(found))
         seconds.append(looks.second_look(tried[-1]))
     return replace(look, seconds=seconds), Readings(rereader, tried)

@@ -147,12 +147,12 @@ class Status(Findings, Result):
 
 
 def _notes_on_reported(beside: Beside) -> Iterator[str]:
-    for problem, data in beside.reported[:1]:
-        kind = reduce(
-            Guarantee.at_best, (view.data.guarantee().kind for view in beside.reported), data.guarantee()
-        ).kind
-        yield notes.reported_only(list(distinct_metrics(problem)), kind)
-        yield from problem.notes
+    if not beside.reported:
+        return
+    problem, kinds = beside.reported[0].problem, (view.data.guarantee().kind for view in beside.reported)
+    weakest = reduce(Guarantee.at_best, kinds, Guarantee("proven"))
+    yield notes.reported_only(list(distinct_metrics(problem)), weakest.kind)
+    yield from problem.notes
 
 
 def status_of(
@@ -211,6 +211,7 @@ def status_of(
         standings=standings,
         _answers=answers,
         _outcome=outcome,
+        _hold_up=tuple(bool(second.holdup) for second in look.seconds),
         _ending=None if outcome.conclusive else look.ending,
         _stops=stops,
         _extras=extras,

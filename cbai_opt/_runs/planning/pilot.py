@@ -19,8 +19,6 @@ from ..._tables.options import TableOptions
 from ..._tables.reading import read
 from ..._tables.refusals import needing_large_samples
 
-COLUMN, CONTROL = "COLUMN", "ARM"  # In place of the names that a plan was not given.
-
 
 class Pilot(NamedTuple):
     """The question, and one sample of each of its metrics, of which the objective is the first."""
