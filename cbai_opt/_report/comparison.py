@@ -100,8 +100,8 @@ def segment_table(problem: Problem, by: str, segments: Sequence[Segment], width:
 def on_many_segments(segments: Sequence[Segment]) -> str:
     count = sum(len(segment.intervals) for segment in segments)
     return (
-        f"These are many comparisons, {count:,} in {len(segments):,} segments, so their intervals are widened to hold "
-        "together. Segments can differ by chance alone, and none changes the verdict."
+        f"Segments make for many comparisons, here {count:,}, so their intervals are widened to hold together. "
+        "Segments can differ by chance alone, and none changes the verdict."
     )
 
 

@@ -46,9 +46,8 @@ def mismatch(problem: Problem, counts: Floats | Integers) -> str | None:
     split, unserved = problem.split.shares, problem.split.unserved
     expected = split * counts.sum(axis=1, keepdims=True)
     is_near = (np.abs(counts - expected) <= _NEARLY_EQUAL * expected).all()
-    if problem.split.is_a_guess and (
-        not is_near or problem.question._most_arms is not None
-    ):  # An arm that joins has fewer.
+    may_join = problem.question._most_arms is not None  # An arm that joins has fewer.
+    if problem.split.is_a_guess and (may_join or not is_near):
         return None
     if unserved:
         return say.unserved_arm(unserved[0])
