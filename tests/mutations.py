@@ -297,7 +297,7 @@ def main(words, scratch):
     faults = 0
     for title in titles:
         fault = fault_of(title, scratch)
-        print(f"{title:40}{fault or 'caught'} (kinds of data: {len(MUTATIONS[title].noticed_in)})", flush=True)
+        print(f"{title:45}{fault or 'caught'} (kinds of data: {len(MUTATIONS[title].noticed_in)})", flush=True)
         faults += bool(fault)
     sys.exit(f"{faults} of {len(titles)} mutations were not caught." if faults else None)
 
