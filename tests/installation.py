@@ -24,6 +24,7 @@ assert Path(cb.__file__).is_relative_to(sys.prefix) and (Path(cb.__file__).paren
 for name in example_names():
     low, high = cb.solve(cb.example(name)).certified_interval
     assert 0 < high * (1 - 1e-8) <= low, name
+assert "@media print" in cb.decide({"arm": ["a", "b"], "y": [True, False]}, arm="arm", maximize="y").to_html()
 try:
     cb.plot(cb.example("risk-gaussian"))
 except cb.CbaiError as error:

@@ -1,9 +1,9 @@
 """The table and the sentences of a plan."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from .._display import Table
+from .._display import WIDTH, Table
 from .._models.asymptotic import ASYMPTOTIC, FEWEST_UNITS
 
 
@@ -66,6 +66,13 @@ def on_the_wait(samples: float | None) -> str:
     )
 
 
-def options_to_fix(options: str) -> Iterator[str]:
+def options_to_fix(flags: Sequence[str]) -> Iterator[str]:
+    """Each flag has its value. Their lines go on as a shell's do, so that they can be pasted."""
     yield "Fix these options now, and give them to decide at every look:"
-    yield f"  {options}"
+    line = f"  {flags[0]}"
+    for flag in flags[1:]:
+        if len(f"{line} {flag} \\") > WIDTH:
+            yield f"{line} \\"
+            line = " "
+        line += f" {flag}"
+    yield line

@@ -13,7 +13,7 @@ from .._errors import InputError, one_of
 from .._report import plan as say
 from .._stopping.stopping_test import not_on_a_fixed_split
 from .._tables.options import ADAPTIVE, FLAGS, NOT_OF_A_PLAN
-from .planning.arguments import options_of, scenario_of
+from .planning.arguments import flags_of, scenario_of
 from .planning.scenario import Scenario
 from .planning.sizes import AUTO, Sizes, fixed_test_size, may_adapt, sizes_of
 
@@ -73,7 +73,6 @@ class Plan(Result):
         yield say.totals(*figures, self.power, self.per_day)
         yield say.setting(self.arms, self.baseline, self.lift, self.sd, self.delta)
         yield from self._remarks
-        yield from say.options_to_fix(self.options)
 
     def to_dict(self) -> dict[str, Any]:
         """The attributes, as `--json` prints them.
@@ -158,6 +157,7 @@ def plan(
         raise InputError("split is 'adaptive', which is planned only for a lone objective with no skew. Leave it out.")
     sizes, adapts = sizes_of(scenario, delta, power, horizon, is_simple), is_simple and is_free and len(names) > 2
     chosen = None if horizon is None else sizes.samples
+    flags = flags_of(scenario, given, chosen, adapts, delta)
     return Plan(
         samples=sizes.samples,
         mean_samples=sizes.mean,
@@ -167,7 +167,7 @@ def plan(
         fixed_horizon=fixed_test_size(scenario, sizes.power, delta),
         days=None if per_day is None else math.ceil(sizes.samples / per_day),
         expect=abs(size),
-        options=options_of(scenario, given, chosen, adapts, delta),
+        options=" ".join(flags),
         baseline=float(pilot.means[0]),
         lift=size,
         arms=len(names),
@@ -175,5 +175,5 @@ def plan(
         power=sizes.power,
         per_day=per_day,
         delta=delta,
-        _remarks=tuple(_remarks_on(scenario, sizes, adapts, has_pilot)),
+        _remarks=(*_remarks_on(scenario, sizes, adapts, has_pilot), *say.options_to_fix(flags)),
     )

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import cbai_opt as cb
-from cbai_opt._runs import status as status_module
+from cbai_opt._runs import findings
 from cbai_opt._tables.logs import sample_log
 from cbai_opt._tables.options import FLAGS, flag_of
 
@@ -97,8 +97,8 @@ def test_the_forecast_waits_until_it_is_read_and_ignores_later_results(monkeypat
     experiment, twin = (per_metric(threshold=lambda counts, delta: 30.0) for _ in range(2))
     for each in (experiment, twin):
         each.tell(rows)
-    expected, calls, forecast = twin.status().remaining, [], status_module.samples_remaining
-    monkeypatch.setattr(status_module, "samples_remaining", lambda *given: calls.append(1) or forecast(*given))
+    expected, calls, forecast = twin.status().remaining, [], findings.samples_remaining
+    monkeypatch.setattr(findings, "samples_remaining", lambda *given: calls.append(1) or forecast(*given))
     status = experiment.status()
     experiment.tell(rows)
     assert (status.stop, calls) == (False, [])

@@ -95,8 +95,8 @@ def scenario_of(
     return Scenario(pilot, names, _checked_lift(lift, pilot), _is_proven(pilot, given.get("model"), has_horizon))
 
 
-def options_of(scenario: Scenario, given: dict[str, Any], horizon: int | None, adapts: bool, delta: float) -> str:
-    """The flags of the test that was planned."""
+def flags_of(scenario: Scenario, given: dict[str, Any], horizon: int | None, adapts: bool, delta: float) -> list[str]:
+    """Those of the test that was planned, each with its value."""
     pilot, (goal,) = scenario.pilot, scenario.pilot.asked.goals
     first = {"maximize" if goal.maximizes else "minimize": goal.column, "control": scenario.arms[0]}
     flags = as_flags(first)
@@ -110,4 +110,4 @@ def options_of(scenario: Scenario, given: dict[str, Any], horizon: int | None, a
     elif horizon is None:
         more["model"] = ASYMPTOTIC
     flags += as_flags(more | ({"split": ADAPTIVE} if adapts else {}))
-    return " ".join(flags + ([] if delta == 0.05 else [f"--delta {delta:g}"]))
+    return flags + ([] if delta == 0.05 else [f"--delta {delta:g}"])
