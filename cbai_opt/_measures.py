@@ -146,6 +146,19 @@ class Measures:
         constraint = self.quantiles[position]
         return f"P({self.names[position]} {'<=' if constraint.at_most else '<'} {constraint.limit:.10g})"
 
+    def positions_by_label(self) -> dict[str, int]:
+        """Each metric once, though a question may read it twice."""
+        positions: dict[str, int] = {}
+        for position in range(len(self.metrics)):
+            positions.setdefault(self.label(position), position)
+        return positions
+
+    def objective_on(self, label: str) -> Objective | None:
+        return next((objective for position, objective in self.objectives if self.label(position) == label), None)
+
+    def limits_on(self, label: str) -> list[Constraint]:
+        return [limit for position, limit in self.limits if self.label(position) == label]
+
     def statement(self, position: int, role: Objective | Constraint) -> str:
         """An objective or a constraint on this metric, in words."""
         if isinstance(role, Objective):

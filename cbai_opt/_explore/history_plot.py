@@ -12,6 +12,7 @@ from .._intervals import Interval
 from .._report.bars import courses_of
 from .._runs.status import Status
 from .drawing import literal, styles
+from .intervals_plot import against, draw_no_comparison, lift_tick, title_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -31,7 +32,7 @@ def draw_history(status: Status, intervals: Sequence[Interval], ax: Axes) -> Non
         status._problem, status.history, [each for each in intervals if each.metric == intervals[0].metric]
     )
     if not courses:
-        ax.text(0.5, 0.5, "There are no two arms to compare yet.", ha="center", transform=ax.transAxes)
+        draw_no_comparison(ax)
         return
     views, latest = [course.view() for course in courses], courses[0].latest
     bottom, top = min(view[0] for view in views), max(view[1] for view in views)
@@ -45,9 +46,9 @@ def draw_history(status: Status, intervals: Sequence[Interval], ax: Axes) -> Non
         ax.axvline(days.index(status.first_stop), color="0.45", linestyle=":", label="first stop")
     ticks = range(0, len(days), -(-len(days) // _MOST_TICKS))
     ax.set_xticks(ticks, [literal(days[tick]) for tick in ticks])
-    what = f'{"lift over" if latest.is_lift else "difference from"} "{latest.interval.versus}"'
+    what = against(latest.interval, latest.is_lift)
     ax.set(ylim=(bottom, top), ylabel=literal(f"{latest.interval.metric}: {what}"))
-    ax.set_title(f"{100 * (1 - status.delta):.10g}% intervals, valid at every look", fontsize="medium")
+    ax.set_title(title_of(status), fontsize="medium")
     if latest.is_lift:
-        ax.yaxis.set_major_formatter(lambda lift, _: f"{100 * lift + 0.0:.6g}%")
+        ax.yaxis.set_major_formatter(lift_tick)
     ax.legend(frameon=False, fontsize="small")

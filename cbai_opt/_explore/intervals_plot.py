@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from .._intervals import Interval
-from .._report.bars import MOST_BARS, Bar, bars_by_metric, on_own_scale, view_of
+from .._report.bars import MOST_BARS, Bar, bars_by_metric, confidence, on_own_scale, view_of
 from .._runs.status import Status
 from .drawing import COLOURS, literal
 
@@ -22,6 +22,22 @@ def shown_intervals(status: Status, task: int, metric: str | None) -> list[Inter
     """Those of one metric or, with none named, of all."""
     name = status._problem.tasks[task]
     return [each for each in status.intervals if each.task == name and metric in (None, each.metric)]
+
+
+def title_of(status: Status) -> str:
+    return f"{confidence(status.delta)} intervals, valid at every look"
+
+
+def against(interval: Interval, as_lift: bool) -> str:
+    return f'{"lift over" if as_lift else "difference from"} "{interval.versus}"'
+
+
+def lift_tick(lift: float, _position: float) -> str:
+    return f"{100 * lift + 0.0:.6g}%"
+
+
+def draw_no_comparison(ax: Axes) -> None:
+    ax.text(0.5, 0.5, "There are no two arms to compare yet.", ha="center", transform=ax.transAxes)
 
 
 def _draw_bars(bars: Sequence[Bar], ax: Axes) -> None:
@@ -64,7 +80,7 @@ def height_of(intervals: Sequence[Interval]) -> float:
 def draw_intervals(status: Status, intervals: Sequence[Interval], ax: Axes) -> None:
     """Lifts where they suit, and else differences. A bar that excludes zero is blue if better, and red if worse."""
     if not intervals:
-        ax.text(0.5, 0.5, "There are no two arms to compare yet.", ha="center", transform=ax.transAxes)
+        draw_no_comparison(ax)
         return
     groups = bars_by_metric(status._problem, status.means, intervals)
     are_lifts = all(group[0].is_lift for group in groups)
@@ -72,14 +88,14 @@ def draw_intervals(status: Status, intervals: Sequence[Interval], ax: Axes) -> N
     bars = [bar for group in groups for bar in (group if has_one_scale else on_own_scale(group))]
     _draw_bars(bars, ax)
 
-    title = f"{100 * (1 - status.delta):.10g}% intervals, valid at every look"
+    title = title_of(status)
     if len(bars) < len(intervals):
         title += f"\n({len(bars)} of {len(intervals):,}, for the first arms)"
     ax.set_title(title, fontsize="medium")
     where = status._problem.design.in_task(status._problem.tasks.index(intervals[0].task))
-    label = literal(f'{"lift over" if are_lifts else "difference from"} "{intervals[0].versus}"{where}')
+    label = literal(against(intervals[0], are_lifts) + where)
     ax.set_xlabel(label if has_one_scale else f"{label},\neach metric on its own scale")
     if are_lifts:
-        ax.xaxis.set_major_formatter(lambda lift, _: f"{100 * lift + 0.0:.6g}%")
+        ax.xaxis.set_major_formatter(lift_tick)
     if not has_one_scale:
         _write_figures(bars, ax)

@@ -17,7 +17,6 @@ from .._runs.simulation import Simulation, Trace
 from .._runs.status import Status
 from .._solvers.solution import Solution
 from .._solvers.solve import solve
-from .._stopping.intervals import distinct_metrics
 from .arms_plot import MOST_NAMES, draw_arms, draw_profile
 from .comparison import Comparison
 from .drawing import COLOURS, axes_for, draw_shares, literal, styles
@@ -148,7 +147,8 @@ def _plot_status(status: Status, kind: str | None, ax: Axes | None, task: str | 
 
 def _metrics_of(status: Status) -> list[str]:
     """Those of the question, and then those that are only reported."""
-    return list(dict.fromkeys([*distinct_metrics(status._problem), *(each.metric for each in status.intervals)]))
+    asked = status._problem.measures.positions_by_label()
+    return list(dict.fromkeys([*asked, *(each.metric for each in status.intervals)]))
 
 
 def plot(

@@ -40,14 +40,8 @@ class Bar:
         return f"{figure + 0.0:+.3g}"
 
 
-def _position_of(problem: Problem, metric: str) -> int | None:
-    """None if it is only reported."""
-    return next((each for each in range(len(problem.metrics)) if problem.measures.label(each) == metric), None)
-
-
 def _constraints(problem: Problem, interval: Interval) -> list[Constraint]:
-    own = [limit for position, limit in problem.measures.limits if problem.measures.label(position) == interval.metric]
-    return [limit for limit in own if limit.baseline != interval.arm]
+    return [limit for limit in problem.measures.limits_on(interval.metric) if limit.baseline != interval.arm]
 
 
 def suits_lifts(problem: Problem, interval: Interval) -> bool:
@@ -57,7 +51,7 @@ def suits_lifts(problem: Problem, interval: Interval) -> bool:
 
 
 def _tone(problem: Problem, interval: Interval) -> Tone:
-    position = _position_of(problem, interval.metric)
+    position = problem.measures.positions_by_label().get(interval.metric)  # None if it is only reported.
     if interval.low <= 0 <= interval.high:
         return "unsure"
     if position is None:
@@ -70,7 +64,7 @@ def _bar(problem: Problem, means: Floats | None, interval: Interval, as_lift: bo
     base, tone, limits = interval.versus_mean, _tone(problem, interval), []
     for limit in () if means is None else _constraints(problem, interval):
         assert means is not None
-        own = means[problem.tasks.index(interval.task), :, _position_of(problem, interval.metric)]
+        own = means[problem.tasks.index(interval.task), :, problem.measures.positions_by_label()[interval.metric]]
         relative = 0.0 if limit.baseline is None else limit.times * own[problem.arms.index(limit.baseline)]
         if math.isfinite(relative):
             limits.append(float(relative - base + limit.bound))
@@ -93,6 +87,10 @@ def bars_by_metric(problem: Problem, means: Floats, intervals: Sequence[Interval
     for interval in intervals:
         by_metric.setdefault(interval.metric, []).append(interval)
     return [bars_of(problem, means, own[: max(MOST_BARS // len(by_metric), 1)]) for own in by_metric.values()]
+
+
+def confidence(delta: float) -> str:
+    return f"{100 * (1 - delta):.10g}%"
 
 
 def on_own_scale(bars: Sequence[Bar]) -> list[Bar]:
@@ -137,6 +135,6 @@ def courses_of(problem: Problem, days: Sequence[Day], intervals: Sequence[Interv
 
 def of_the_objectives(problem: Problem, intervals: Sequence[Interval]) -> list[Interval]:
     """Or of all the question's metrics, if it has no objective."""
-    positions = [position for position, _ in problem.measures.objectives] or range(len(problem.metrics))
-    names = set(map(problem.measures.label, positions))
-    return [each for each in intervals if each.metric in names]
+    labels = list(problem.measures.positions_by_label())
+    shown = [label for label in labels if problem.measures.objective_on(label) is not None] or labels
+    return [each for each in intervals if each.metric in shown]

@@ -7,7 +7,7 @@ from .._display import MOST_ROWS, Table, figure
 from .._intervals import Interval, Intervals, Segment
 from .._problem import Problem
 from .._questions.inquiry import Selected
-from .bars import suits_lifts
+from .bars import confidence, suits_lifts
 
 
 def shipped(problem: Problem, selected: Selected) -> Selected:
@@ -27,6 +27,10 @@ def arms_listed(problem: Problem, selected: Selected) -> str:
         if arms
     ]
     return "; ".join(parts[:MOST_ROWS])
+
+
+def arm_in_task(problem: Problem, interval: Interval) -> str:
+    return f'"{interval.arm}"{problem.design.in_task(problem.tasks.index(interval.task))}'
 
 
 def verdict_at_a_stop(problem: Problem, selected: Selected) -> str:
@@ -107,10 +111,9 @@ def on_many_segments(segments: Sequence[Segment]) -> str:
 
 def _includes_zero(problem: Problem, intervals: Sequence[Interval], selected: Selected) -> bool:
     """Whether an objective's interval seems to doubt the answer: one of the two arms is chosen, and it holds zero."""
-    objectives = {problem.measures.label(position) for position, _ in problem.measures.objectives}
     chosen = dict(zip(problem.tasks, selected, strict=True))
     return problem.question._fallback is None and any(
-        each.metric in objectives
+        problem.measures.objective_on(each.metric) is not None
         and (each.arm in chosen[each.task]) != (each.versus in chosen[each.task])
         and each.low <= 0 <= each.high
         for each in intervals
@@ -123,7 +126,7 @@ def interval_blocks(
     """The table of intervals, and how to read it. `stopped_on` is the answer, if the test has stopped."""
     if intervals.listed:
         yield interval_table(problem, intervals.listed, width=width)
-        chance = f"{100 * (1 - delta):.10g}%"
+        chance = confidence(delta)
         yield f'Against "{intervals.listed[0].versus}". The {chance} intervals hold together, however often you look.'
     yield from remarks_on_intervals(problem, intervals, stopped_on)
 

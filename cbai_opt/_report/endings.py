@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from .._intervals import Interval
 from .._problem import Problem
 from .._questions.inquiry import Selected
-from .comparison import arms_listed
+from .comparison import arm_in_task, arms_listed
 
 FLATTERING = {
     "ship": "A test tends to stop on a lucky lead, so the lift is likely to be flattering.",
@@ -59,12 +59,11 @@ def _day(name: str | None) -> str:
 
 def ruled_out(problem: Problem, intervals: Sequence[Interval]) -> Iterator[str]:
     """For each objective and arm: the best that its interval still allows."""
-    signs = {problem.measures.label(position): each.sign for position, each in problem.measures.objectives}
-    for each in [each for each in intervals if each.metric in signs][:_MOST_RULED_OUT]:
-        is_up = signs[each.metric] > 0
+    goals = [(each, goal) for each in intervals if (goal := problem.measures.objective_on(each.metric)) is not None]
+    for each, goal in goals[:_MOST_RULED_OUT]:
+        is_up = goal.sign > 0
         end, lift = (each.high, each.lift_high) if is_up else (each.low, each.lift_low)
         if math.isfinite(end):
             size = f"{end:+.3g}" if lift is None or math.isinf(lift) else f"{lift:+.1%}"
-            where = problem.design.in_task(problem.tasks.index(each.task))
             side = "above" if is_up else "below"
-            yield f'For "{each.arm}"{where}, a lift in {each.metric} {side} {size} is ruled out.'
+            yield f"For {arm_in_task(problem, each)}, a lift in {each.metric} {side} {size} is ruled out."

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from .._display import Table
 from .._intervals import Day, Interval
 from .._problem import Problem
-from .bars import Bar, Course
-from .comparison import interval_cells
+from .bars import Bar, Course, confidence
+from .comparison import arm_in_task, interval_cells
 
 
 class Bars(NamedTuple):
@@ -68,7 +68,7 @@ def segments_title(by: str) -> str:
 def on_the_ranges(versus: str, delta: float) -> str:
     return (
         f'Each figure compares an arm with "{versus}", and is the best estimate. The range beside it is where the '
-        f"truth may lie, with {100 * (1 - delta):.10g}% confidence. If a range includes zero, there may be no change."
+        f"truth may lie, with {confidence(delta)} confidence. If a range includes zero, there may be no change."
     )
 
 
@@ -85,10 +85,6 @@ def range_in_words(bar: Bar) -> str:
     return f"{bar.in_words(bar.low)} to {bar.in_words(bar.high)}"
 
 
-def arm_in_task(problem: Problem, interval: Interval) -> str:
-    return f'"{interval.arm}"{problem.design.in_task(problem.tasks.index(interval.task))}'
-
-
 def finding(problem: Problem, bar: Bar) -> str:
     own = bar.interval
     return (
@@ -99,11 +95,9 @@ def finding(problem: Problem, bar: Bar) -> str:
 
 def role_of(problem: Problem, metric: str) -> str:
     """What the question asks of a metric."""
-    measures = problem.measures
-    goals = [each for position, each in measures.objectives if measures.label(position) == metric]
-    if goals:
-        return f"{metric} (the goal: {'higher' if goals[0].sign > 0 else 'lower'} is better)"
-    if any(measures.label(position) == metric for position, _ in measures.limits):
+    if (goal := problem.measures.objective_on(metric)) is not None:
+        return f"{metric} (the goal: {'higher' if goal.sign > 0 else 'lower'} is better)"
+    if problem.measures.limits_on(metric):
         return f"{metric} (a guardrail)"
     return metric if metric in problem.metrics else f"{metric} (only reported)"
 

@@ -9,7 +9,7 @@ from .._report.arms import heading
 from .._report.bars import MOST_BARS, MOST_COURSES, bars_by_metric, bars_of, courses_of, of_the_objectives
 from .._report.handout import Bars, Block, Chart, Figures, Handout, Items
 from .findings import Findings
-from .printing import guarantee_in_full, remarks, verdict_lines, warning_notes, what_is_ruled_out
+from .printing import first_stop, guarantee_in_full, remarks, verdict_lines, warning_notes, what_is_ruled_out
 
 
 def _summary(status: Findings) -> Iterator[Block]:
@@ -28,7 +28,7 @@ def _lifts(status: Findings) -> Iterator[Block]:
     if intervals:
         yield say.on_the_ranges(intervals[0].versus, status.delta)
         for bars in bars_by_metric(problem, status.means, intervals):
-            names = [say.arm_in_task(problem, bar.interval) for bar in bars]
+            names = [comparison.arm_in_task(problem, bar.interval) for bar in bars]
             yield Bars(say.role_of(problem, bars[0].interval.metric), names, bars)
         yield Figures("All the figures", comparison.interval_table(problem, intervals, with_means=True))
     yield from comparison.remarks_on_intervals(
@@ -42,10 +42,9 @@ def _history(status: Findings) -> Iterator[Block]:
         return
     names, shown = [day.day for day in days], of_the_objectives(problem, status.intervals)[:MOST_COURSES]
     yield say.ON_THE_HISTORY
-    if status.first_stop is not None:
-        yield endings.first_stop_on(status.first_stop, status._stops.was_futile, status._stops.shown_on)
+    yield from first_stop(status)
     for course in courses_of(problem, days, shown):
-        title = f"{course.latest.interval.metric}: {say.arm_in_task(problem, course.latest.interval)}"
+        title = f"{course.latest.interval.metric}: {comparison.arm_in_task(problem, course.latest.interval)}"
         yield Chart(title, names, course, None if status.first_stop is None else names.index(status.first_stop))
     yield Figures("The figures of each day", say.history_table(days, shown, MOST_ROWS))
 
@@ -56,7 +55,7 @@ def _segments(status: Findings, by: str) -> Iterator[Block]:
     for whole in of_the_objectives(problem, status.intervals)[:MOST_COURSES]:
         own = {one.name: each for one in status.segments for each in one.intervals if each.subject == whole.subject}
         if own:
-            title = f"{whole.metric}: {say.arm_in_task(problem, whole)}"
+            title = f"{whole.metric}: {comparison.arm_in_task(problem, whole)}"
             yield Bars(title, list(own)[:MOST_BARS], bars_of(problem, None, list(own.values())[:MOST_BARS]))
     yield Figures("The figures of each segment", comparison.segment_table(problem, by, status.segments))
 

@@ -45,12 +45,16 @@ def remarks(status: Findings) -> Iterator[str]:
     return say.remarks(title, status._reasons, status.doubts)
 
 
+def first_stop(status: Findings) -> Iterator[str]:
+    if status.first_stop is not None:
+        yield endings.first_stop_on(status.first_stop, status._stops.was_futile, status._stops.shown_on)
+
+
 def _opening(status: Findings) -> Iterator[str]:
     yield from verdict_lines(status)
     yield from remarks(status)
     yield from (also_stops(each.option, each.cause) for each in status.readings if status.stop and each.stops)
-    if status.first_stop is not None:
-        yield endings.first_stop_on(status.first_stop, status._stops.was_futile, status._stops.shown_on)
+    yield from first_stop(status)
 
 
 def what_is_ruled_out(status: Findings) -> Iterable[str]:

@@ -56,18 +56,19 @@ def _claims_something(look: Look) -> bool:
 def with_second_readings(look: Look, rereader: Rereader) -> tuple[Look, Readings]:
     """The other columns are read only for a look that claims something, a history, or a split that seems broken."""
     schema = rereader.table.schema
-    if schema.kind == "items" or not ("time" in schema.keys or look.split_mismatch or _claims_something(look)):
+    has_history = "time" in schema.keys
+    if schema.kind == "items" or not (has_history or look.split_mismatch or _claims_something(look)):
         return look, Readings(rereader)
     survey, found = survey_of(rereader)
     look = replace(look, split_mismatch=_mismatch_of_units(look.problem, survey))
-    if not ("time" in schema.keys or _claims_something(look)):
+    if not (has_history or _claims_something(look)):
         return look, Readings(rereader)
     looks = _SecondLooks(look, rereader, _whole)
     found = [each for each in (*found, *suggested_by(OF_ESTIMATES, survey)) if looks.changes_a_test(each)]
     tried: list[Suggestions] = [(each,) for each in found]
     seconds = list(map(looks.second_look, tried))
     options = [second.reading.option for second in seconds]
-    may_stop = "time" in schema.keys or not any(second.holdup for second in seconds)  # Perhaps on an earlier day.
+    may_stop = has_history or not any(second.holdup for second in seconds)  # Perhaps on an earlier day.
     if found and may_stop and _option_of(found) not in options:
         tried.append(tuple(found))
         seconds.append(looks.second_look(tried[-1]))

@@ -18,7 +18,6 @@ from .._report import status as say
 from .._report.arms import answer_keys, description
 from .._report.markdown import as_markdown
 from .._report.page import as_page
-from .._stopping.intervals import distinct_metrics
 from .._stopping.standings import standings_of
 from .findings import Extras, Findings, Spending
 from .handout import handout_of
@@ -151,7 +150,7 @@ def _notes_on_reported(beside: Beside) -> Iterator[str]:
         return
     problem, kinds = beside.reported[0].problem, (view.data.guarantee().kind for view in beside.reported)
     weakest = reduce(Guarantee.at_best, kinds, Guarantee("proven"))
-    yield notes.reported_only(list(distinct_metrics(problem)), weakest.kind)
+    yield notes.reported_only(list(problem.measures.positions_by_label()), weakest.kind)
     yield from problem.notes
 
 

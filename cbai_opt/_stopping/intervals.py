@@ -129,21 +129,13 @@ class _Pair(NamedTuple):
         return _Search(row_at, max(abs(ratio - 1), 0.01), ratio if is_floored else math.inf)
 
 
-def distinct_metrics(problem: Problem) -> dict[str, int]:
-    """The position of each metric by its label, once, though a question may read it twice."""
-    positions: dict[str, int] = {}
-    for position in range(len(problem.metrics)):
-        positions.setdefault(problem.measures.label(position), position)
-    return positions
-
-
 def interval_level(problem: Problem, delta: float) -> float:
     """ln(tests / delta), over all the one-sided tests that any data could bring into an interval."""
     arms = np.maximum(problem.available.sum(axis=1), problem.question._most_arms or 0)
     by_task = 4 * (arms - 1)  # Both ends of a difference, and of a lift.
     if problem.control is None:
         by_task = arms * (arms - 1)  # The data choose the leader, so every ordered pair counts.
-    return math.log(max(int(by_task.sum()) * len(distinct_metrics(problem)), 1) / delta)
+    return math.log(max(int(by_task.sum()) * len(problem.measures.positions_by_label()), 1) / delta)
 
 
 def _versus(problem: Problem, means: Floats, selected: Sequence[str], task: int) -> int:
@@ -170,7 +162,7 @@ def _pairs(problem: Problem, means: Floats, task: int, versus: int) -> list[_Pai
     signs = problem.measures.signs
     given = (means * signs + 0.0).tolist()
     pairs = []
-    for metric in distinct_metrics(problem).values():
+    for metric in problem.measures.positions_by_label().values():
         ends = _certain_ends(problem, metric)
         for arm in np.flatnonzero(problem.available[task]).tolist():
             mean, base = given[arm][metric], given[versus][metric]

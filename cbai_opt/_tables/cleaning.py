@@ -17,13 +17,13 @@ from .aggregates import check_sizes, means_of_aggregates, rounding_of
 from .days import days_of, only_in
 from .names import own_column
 from .observations import Observations
+from .other_columns import MOST_COLUMNS
 from .periods import Periods, found_periods, periods_of
 from .readers.labels import Coded, as_names, joined, with_blanks_apart, without_null_words
 from .readers.source import Source
 from .schema import BREAKDOWNS, Schema
 
 _PAST_THE_HORIZON = -2  # In place of a flat arm, where -1 is a blank.
-_MOST_LOOKED_AT = 200  # Columns, to tell whether a row is empty.
 
 
 class Cleaned(NamedTuple):
@@ -100,7 +100,7 @@ def _periods(coded: Coded, schema: Schema) -> Periods:
 
 def _empty_rows(source: Source, schema: Schema) -> Flags | bool:
     """In a pilot, where no blank arm marks them. Where blanks have a meaning, any row may be an observation."""
-    names = source.other_columns([])[:_MOST_LOOKED_AT]
+    names = source.other_columns([])[:MOST_COLUMNS]
     has_meanings = any(own.meaning is not None or own.drops_blanks for own in schema.columns.values())
     if len(names) > 1 and source.tables[0].is_in_order and not has_meanings:
         with suppress(InputError):  # A column outside the question is never an error.
