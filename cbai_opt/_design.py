@@ -13,7 +13,11 @@ from ._checks import Flags, Floats
 from ._errors import InputError, one_of
 from ._layout import Layout
 from ._measures import Measures
+from ._ranges import Range
 from ._shares import WeightConstraints, share_limits
+
+GAUSSIAN = "gaussian"
+ITEM_MODELS = ("nonparametric", GAUSSIAN, "asymptotic")  # For arms that share their items. The first is the default.
 
 
 class Split(NamedTuple):
@@ -34,6 +38,16 @@ class Split(NamedTuple):
         return self.is_assumed and not self.must_hold
 
 
+class Ratio(NamedTuple):
+    """A metric of shared items that is one column's mean over another's, which is never negative."""
+
+    name: str
+    numerator: str
+    numerator_range: Range
+    denominator: str
+    denominator_range: Range
+
+
 class SharedItems(NamedTuple):
     """The design in which one sample is an arm's result on an item that all the arms share."""
 
@@ -41,6 +55,14 @@ class SharedItems(NamedTuple):
     bets_on_ranges: bool = True  # Otherwise every test is a large-sample one.
     results: tuple[Floats, ...] = ()  # By task, oriented [arm, item, metric], if they are all known.
     noisy: tuple[str, ...] = ()  # Metrics that have no fixed outcomes. Their rows are tested as for items like these.
+    is_gaussian: bool = False  # The arms' results on an item are jointly Gaussian, but for those that are Booleans.
+    has_units: bool = False  # Items are drawn and tested in groups, and counts are of those.
+    ratios: tuple[Ratio, ...] = ()
+
+    @classmethod
+    def under(cls, model: str, total: int | None) -> "SharedItems":
+        """Under one of the `ITEM_MODELS`."""
+        return cls(total, bets_on_ranges=model != "asymptotic", is_gaussian=model == GAUSSIAN)
 
 
 def _numbered(count: int) -> tuple[str, ...]:

@@ -45,11 +45,13 @@ class Assumes(Enum):
     STRUCTURE = auto()  # What is given about the means, in words.
     # Of shared items:
     INDEPENDENT_ITEMS = auto()
+    INDEPENDENT_UNITS = auto()
     FIXED_OUTCOMES = auto()
     OTHER_OUTCOMES_ARE_FIXED = auto()  # The metrics whose outcomes are not.
     RANDOM_ORDER = auto()
     SKIPPED_FOR_GOOD = auto()
     GAUSSIAN_CONTRASTS = auto()  # A metric.
+    GAUSSIAN_ON_AN_ITEM = auto()  # Some metrics.
     # Of the plan:
     TESTS_ARE_COUNTED = auto()  # Their number.
     EXPECTED_GAP_CAME_FIRST = auto()  # The gap.

@@ -270,9 +270,11 @@ class Problem:
             raise InputError(f"arms is {count:,}, which lets arms join, and given is about fixed ones. Leave one out.")
         return self._with_question(_most_arms=count)
 
-    def with_noise(self, metrics: Iterable[str]) -> Problem:
-        """On shared items, where a second run of a call changed these metrics. If one is ranked, nothing is exact."""
+    def with_noise(self, columns: Sequence[str]) -> Problem:
+        """On shared items, where a second run of a call changed these columns. If one is ranked, nothing is exact."""
         assert self.items is not None
+        ratios = [each.name for each in self.items.ratios if each.numerator in columns or each.denominator in columns]
+        metrics = [*columns, *ratios]
         noisy = tuple(dict.fromkeys(name for name in (*self.items.noisy, *metrics) if name in self.metrics))
         ranked = {self.metrics[metric] for metric, _ in self.measures.objectives}
         is_exact = ranked.isdisjoint(noisy) and set(self.metrics) != set(noisy)

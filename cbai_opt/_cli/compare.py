@@ -8,6 +8,7 @@ from . import options as o
 from .table_flags import with_table_flags
 
 _RULES = "The rules to compare, repeated or with commas. By default auto, track-and-stop and uniform."
+_BUDGETS = "In place of deltas: the samples after which a run gives its best guess, repeated or with commas."
 _DELTAS = "The chances of a wrong answer, repeated or with commas. By default 0.1 and 0.01."
 
 
@@ -22,12 +23,21 @@ def _delta_from(text: str) -> float:
         raise InputError(f"--deltas has {text!r:.60}. Give numbers with a decimal point, as in 0.1,0.01.") from None
 
 
+def _budget_from(text: str) -> int:
+    if not text.isdecimal() or (text.startswith("0") and len(text) > 1):
+        raise InputError(f"--budgets has {text!r:.60}. Give whole numbers with no separator in them, as in 500,1000.")
+    return int(text)
+
+
 @with_table_flags
 def compare(
     sources: o.Sources,
     table_options: dict[str, Any],
     rules: Annotated[list[str] | None, o.option(o.SAMPLING, _RULES, "--rules", "--rule", metavar="NAMES")] = None,
     deltas: Annotated[list[str] | None, o.option(o.STOPPING, _DELTAS, "--deltas", "--delta", metavar="NUMBERS")] = None,
+    budgets: Annotated[
+        list[str] | None, o.option(o.STOPPING, _BUDGETS, "--budgets", "--budget", metavar="NUMBERS")
+    ] = None,
     threshold: o.Threshold = "proven",
     runs: o.Runs = 100,
     seed: o.Seed = 0,
@@ -48,6 +58,8 @@ def compare(
         chosen["rules"] = _split(rules)
     if deltas is not None:
         chosen["deltas"] = [_delta_from(text) for text in _split(deltas)]
+    if budgets is not None:
+        chosen["budgets"] = [_budget_from(text) for text in _split(budgets)]
     instance = o.read_instance(sources, table_options)
     import cbai_opt as cb
 
@@ -69,7 +81,7 @@ def compare(
             initial_samples=initial_samples,
         )
     if plot is not None:
-        save_plot(comparison, plot, ("times", "delta"))
+        save_plot(comparison, plot, ("budget",) if budgets else ("times", "delta"))
     if latex:
         print(comparison.to_latex(), end="")
     else:

@@ -8,9 +8,9 @@ from .table_flags import with_table_flags
 
 _RULES = (
     "auto, track-and-stop, seqsr, asr, fwsr, uniform, oracle, top-two, racing, lucb, t3c, eb-tc, gradient-ascent, "
-    "lingape, elimination or unconstrained."
+    "lingape, elimination or unconstrained; or, with --budget, halving or rejects."
 )
-_EQUAL_SPLIT_KEYS = ("mean_stopping_time", "standard_error", "quantiles", "undecided", "wrong_leaders")
+_EQUAL_SPLIT_KEYS = ("mean_stopping_time", "standard_error", "quantiles", "undecided", "wrong_leaders", "error_rate")
 
 
 @with_table_flags
@@ -21,6 +21,9 @@ def simulate(
     threshold: o.Threshold = "proven",
     expect: o.Expect = None,
     horizon: o.Horizon = None,
+    budget: Annotated[
+        int | None, o.option(o.STOPPING, "Take exactly N samples, and count the wrong best guesses.", metavar="N")
+    ] = None,
     delta: o.Delta = 0.05,
     runs: o.Runs = 100,
     seed: o.Seed = 0,
@@ -55,6 +58,7 @@ def simulate(
         figure_for(plot)  # A bad path must not cost a long run.
     keys = ("threshold", "expect", "delta", "runs", "seed", "initial_samples", "max_samples", "assume", "assume_for")
     shared: dict[str, Any] = {key: given[key] for key in keys} | {"n_jobs": o.workers(jobs, scheduler)}
+    shared["budget"] = budget
     own = {key: given[key] for key in ("rule", "method", "resolve_every", "tracking", "fall_back", "beta", "horizon")}
     equal = None
     with on_cluster(scheduler) if scheduler else nullcontext():
@@ -62,7 +66,7 @@ def simulate(
         if compare and result.rule != "uniform" and horizon is None:
             equal = cb.simulate(instance, **shared, rule="uniform")
     if plot is not None:
-        save_plot([result] if equal is None else [result, equal], plot)
+        save_plot([result] if equal is None else [result, equal], plot, (None, "split")[bool(budget) :])
 
     extra = {}
     if equal is not None:

@@ -67,15 +67,32 @@ def _draw_means(problem: Problem, rules: RuleRuns, ax: Axes) -> None:
     ax.set_ylim(bottom=0)
 
 
-def draw_comparison(problem: Problem, rules: RuleRuns, kind: str, ax: Axes | None, delta: float | None = None) -> Axes:
-    """Of kind "times", at one delta, or of kind "delta"."""
-    kind = one_of(kind, ("times", "delta"), "kind")
-    deltas = tuple(runs.delta for runs in rules[0][1])
+def _draw_errors(rules: RuleRuns, ax: Axes) -> None:
+    handles = []
+    for (_, by_budget), style in zip(rules, styles(), strict=False):
+        figures = sorted((runs.budget or 0, runs.error_rate, *runs.error_interval) for runs in by_budget)
+        budgets, rates, low, high = np.array(figures).T
+        bars = [rates - low, high - rates]
+        handles.append(ax.errorbar(budgets, rates, bars, marker="o", markersize=4, capsize=2, **style))
+    ax.legend(handles, [literal(rule) for rule, _ in rules], frameon=False, fontsize="small")
+    ax.set(xlabel="budget", ylabel="share of wrong answers, with 95% interval")
+    ax.set_ylim(bottom=0)
+
+
+def draw_comparison(
+    problem: Problem, rules: RuleRuns, kind: str | None, ax: Axes | None, delta: float | None = None
+) -> Axes:
+    """Of kind "times", at one delta, or of kind "delta"; or, under budgets, of kind "budget"."""
+    kinds = ("times", "delta") if rules[0][1][0].budget is None else ("budget",)
+    kind = one_of(kind or kinds[0], kinds, "kind")
+    deltas = tuple(runs.delta for runs in rules[0][1] if runs.budget is None)
     if delta is not None and delta not in deltas:
         raise InputError(f"delta is {delta!r:.60}, which was not simulated. Give one of {deltas}.")
     ax = axes_for(ax)
     if kind == "times":
         _draw_boxes(problem, rules, 0 if delta is None else deltas.index(delta), ax)
-    else:
+    elif kind == "delta":
         _draw_means(problem, rules, ax)
+    else:
+        _draw_errors(rules, ax)
     return ax

@@ -168,7 +168,7 @@ def plot(
     | a sweep | "time", "split" |
     | a simulation, or a list of them | "times", "split" |
     | a simulation's trace | "evidence", "split" |
-    | a comparison | "times" (boxes), "delta" |
+    | a comparison | "times" (boxes), "delta"; or, under budgets, "budget" |
     | a status or a decision | "intervals", and "history" if it was given `time` |
     | one on shared items, such as an evaluation | "race" (when each arm dropped out, and why), "intervals" |
 
@@ -185,7 +185,7 @@ def plot(
         >>> cb.plot(cb.example("cbai-easy")).figure.savefig("arms.png")
     """
     if isinstance(result, Comparison):
-        return result.plot(kind or "times", ax, delta)
+        return result.plot(kind, ax, delta)
     if isinstance(result, Sweep):
         return result.plot(kind or "time", ax)
     if isinstance(result, Status):
@@ -213,10 +213,10 @@ def figure_for(path: Path) -> Any:
     return figure
 
 
-def save_plot(result: Any, path: Path, kinds: tuple[str | None, str] = (None, "split")) -> None:
-    """Two pictures side by side: by default, the result's main one and its split."""
+def save_plot(result: Any, path: Path, kinds: tuple[str | None, ...] = (None, "split")) -> None:
+    """Pictures side by side: by default, the result's main one and its split."""
     figure = figure_for(path)
-    for ax, kind in zip(figure.subplots(1, 2), kinds, strict=True):
+    for ax, kind in zip(figure.subplots(1, len(kinds), squeeze=False)[0], kinds, strict=True):
         plot(result, kind, ax=ax)
     _save(figure, path)
 

@@ -50,6 +50,7 @@ class _ExperimentKeys(Keys):
     most_arms: int | None
     split: list[list[float]] | None
     bets_on_ranges: bool
+    gaussian_items: bool = False
     test: _TestKeys
     rule: str
     beta: float | None
@@ -87,6 +88,7 @@ def content_of_experiment(saved: SavedExperiment) -> dict[str, Any]:
         "most_arms": problem.question._most_arms,
         "split": None if problem.split is None else problem.split.shares.tolist(),
         "bets_on_ranges": problem.items is None or problem.items.bets_on_ranges,
+        "gaussian_items": problem.items is not None and problem.items.is_gaussian,
         "test": vars(replace(test, unproven=USER) if callable(test.unproven) else test),
         "rule": saved.rule,
         "beta": saved.beta,
@@ -135,7 +137,8 @@ def _problem_from(keys: _ExperimentKeys, schema: Schema, problem: Problem) -> Pr
     if keys.control is not None:
         problem = problem.with_control(keys.control)
     if schema.kind == "items":
-        problem = replace(problem, items=SharedItems(schema.total_items, keys.bets_on_ranges))
+        items = SharedItems(schema.total_items, keys.bets_on_ranges, is_gaussian=keys.gaussian_items)
+        problem = replace(problem, items=items)
     if keys.split is None:
         return problem
     shares = checks.array(keys.split, "split", (2,), "[task][arm]")

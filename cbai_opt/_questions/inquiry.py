@@ -152,6 +152,10 @@ class Inquiry:
             terms = self._listed[key] = self._list_terms(answer, task)
         return terms
 
+    def each_term(self, answer: Any, task: int) -> Iterator[ListedTerm]:
+        """As `listed_terms`, for a reader who may not need them all."""
+        return iter(self.listed_terms(answer, task))
+
     def _list_terms(self, answer: Any, task: int) -> list[ListedTerm]:
         question = self.question_in(task)
         claim = checked_claim(question._proof(answer), f"The claim of the answer {answer!r:.60}")

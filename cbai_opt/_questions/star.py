@@ -1,6 +1,6 @@
 """The best arm under fixed limits, whose terms form a star. It needs no claims, so it serves a million arms."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, cast
 
@@ -18,6 +18,8 @@ from .best import Best, best_arm_tests
 from .given import Given
 from .inquiry import Answers, Inquiry, Selected
 from .terms import ListedTerm
+
+_FEW_TERMS = 100  # So many are quicker to list once, and remember.
 
 
 class StarInquiry(Inquiry):
@@ -69,18 +71,28 @@ class StarInquiry(Inquiry):
     def own_answer(self, answer: int) -> tuple[str, ...]:
         return () if answer == NO_ARM else (self.design.arms[answer],)
 
+    def each_term(self, answer: int, task: int) -> Iterator[ListedTerm]:
+        return super().each_term(answer, task) if self.star.slots <= _FEW_TERMS else self._each_term(answer, task)
+
     def _list_terms(self, answer: int, task: int) -> list[ListedTerm]:
+        return list(self._each_term(answer, task))
+
+    def _each_term(self, answer: int, task: int) -> Iterator[ListedTerm]:
         star, layout = self.star.led_by(np.full(task + 1, answer)), self.design.layout
-        return [self.term_at(answer, task, slot) for slot in range(star.slots) if has_term(star, layout, task, slot)]
+        return self._terms_at(answer, task, (slot for slot in range(star.slots) if has_term(star, layout, task, slot)))
+
+    def _terms_at(self, answer: int, task: int, slots: Iterable[int]) -> Iterator[ListedTerm]:
+        star, layout = self.star.led_by(np.array([answer])), self.design.layout
+        term, means = new_polyhedron(star), np.broadcast_to(0.0, (1, star.arms, layout.metrics))
+        for slot in slots:
+            load_term(star, layout, means, 0, slot, term)
+            yield ListedTerm(rows_of(term, layout), self.label_at(answer, task, slot), slot)
 
     def is_branched(self, answers: Answers) -> bool:
         return False
 
     def term_at(self, answer: int, task: int, slot: int) -> ListedTerm:
-        star, layout = self.star.led_by(np.array([answer])), self.design.layout
-        term = new_polyhedron(star)
-        load_term(star, layout, np.broadcast_to(0.0, (1, star.arms, layout.metrics)), 0, slot, term)
-        return ListedTerm(rows_of(term, layout), self.label_at(answer, task, slot), slot)
+        return next(self._terms_at(answer, task, [slot]))
 
     def terms(self, answers: Answers, every_mean: bool = False) -> StarTerms:
         return self.star.led_by(answers)

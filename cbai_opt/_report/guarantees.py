@@ -42,6 +42,7 @@ _TEMPLATES = {
     Assumes.GAUSSIAN_BATCHES: "the arms' differences in each {} are independent draws from one Gaussian distribution",
     Assumes.STRUCTURE: "the true means are as given: {}",
     Assumes.INDEPENDENT_ITEMS: "the items are independent draws from one population",
+    Assumes.INDEPENDENT_UNITS: "the units are independent draws from one population, of units of the sizes seen",
     Assumes.FIXED_OUTCOMES: "an arm has one outcome on an item, whenever it is run",
     Assumes.OTHER_OUTCOMES_ARE_FIXED: "but for {}, an arm has one outcome on an item, whenever it is run",
     Assumes.RANDOM_ORDER: "the items were run in a random order, and not sorted or by topic",
@@ -52,6 +53,7 @@ _TEMPLATES = {
         "mean differences in {} are nearly Gaussian, with no tail that is still unseen (a cap on the values rules "
         "that out)"
     ),
+    Assumes.GAUSSIAN_ON_AN_ITEM: "the arms' values of {} on one item are jointly Gaussian, with some covariance",
     Assumes.TESTS_ARE_COUNTED: "the question's own count of {} tests covers every wrong answer",
     Assumes.EXPECTED_GAP_CAME_FIRST: "the expected gap of {:g} was fixed before any of these data were seen",
     Assumes.HORIZON_CAME_FIRST: "the horizon of {:,} samples, and the split, were fixed before any of these data",

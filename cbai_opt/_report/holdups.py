@@ -203,6 +203,25 @@ def values_disagree(column: str, values: Sequence[str], item: Sequence[str], arm
     )
 
 
+def not_gaussian(metrics: Sequence[str]) -> str:
+    return (
+        f"{' and '.join(metrics)} is plainly not Gaussian, or does not vary: average more into each result, or leave "
+        "out the model and state a range"
+    )
+
+
+def units_differ_in_size(largest: int) -> str:
+    return (
+        f"the units differ in size, and the largest, of {largest:,} items, is taken for the largest that there can be"
+    )
+
+
+UNITS_ARE_UNSEEN = "the log lacks some of the benchmark's items, so the number and the sizes of its units are not known"
+
+
+EVERY_CALL_FAILED = "every call failed, so the scores are those of on_error alone: mend run, and begin another log"
+
+
 def budget_is_spent(budget: str) -> str:
     return f"the budget of {budget} is spent: raise it and, with a log, the same call goes on"
 

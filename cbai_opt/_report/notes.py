@@ -72,6 +72,10 @@ def on_noise(metrics: Sequence[str], changes_all: bool) -> str:
     return f"Only the test for items like these counts{where}, since {differs_when_rerun(metrics)}."
 
 
+def on_a_ratio(name: str) -> str:
+    return f"{name} is a ratio of means, so two arms are compared on it by a large-sample test."
+
+
 def items_left_out(rows: int) -> str:
     return f"{rows:,} of those rows were left out, for a blank or an item that some arm lacks."
 

@@ -1,4 +1,4 @@
-"""Several sampling rules at several deltas, as a table for a terminal and as one for a paper."""
+"""Several sampling rules at several deltas, or budgets, as a table for a terminal and as one for a paper."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -10,7 +10,7 @@ from .arms import heading
 from .bound import bound_kind
 from .simulation import RunSummary
 
-RuleRuns = Sequence[tuple[str, Sequence[RunSummary]]]  # Each rule's name, and its runs at each delta.
+RuleRuns = Sequence[tuple[str, Sequence[RunSummary]]]  # Each rule's name, and its runs at each end.
 
 
 def _rounded(value: float) -> str:
@@ -80,3 +80,24 @@ def comparison_in_latex(problem: Problem, rules: RuleRuns) -> str:
     notes = (f"Mean and standard error over {_method(rules)}", *bound_kind(problem).caveats)
     comment = "".join(f"% {note}\n" for note in notes)
     return comment + latex.tabular("l" + "rr" * len(columns), [header, body, [bounds]])
+
+
+def _errors_by_budget(rules: RuleRuns) -> tuple[list[str], list[list[str]], str]:
+    """The titles, the rows, and how the runs were made."""
+    rows = [[rule, *(f"{runs.error_rate:.1%}" for runs in by_budget)] for rule, by_budget in rules]
+    columns = rules[0][1]
+    method = f"Wrong answers after so many samples, in {columns[0].runs:,} runs each, on common random numbers."
+    return ["rule", *(f"{runs.budget:,}" for runs in columns)], rows, method
+
+
+def errors_report(problem: Problem, rules: RuleRuns) -> Iterator[str | Table]:
+    titles, rows, method = _errors_by_budget(rules)
+    yield Table(titles, rows)
+    yield method
+    yield from heading(problem)
+
+
+def errors_in_latex(rules: RuleRuns) -> str:
+    titles, rows, method = _errors_by_budget(rules)
+    header, body = [list(map(str.capitalize, titles))], [list(map(latex.text, row)) for row in rows]
+    return f"% {method}\n" + latex.tabular("l" + "r" * (len(titles) - 1), [header, body])

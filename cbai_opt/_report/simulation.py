@@ -41,10 +41,28 @@ class RunSummary(NamedTuple):
     shares: Floats
     horizon: int | None
     verdicts: Sequence[str | None]
+    budget: int | None
+
+
+def _errors(runs: RunSummary) -> str:
+    low, high = runs.error_interval
+    return f"{runs.error_rate:.2%} (95% interval {low:.2%} to {high:.2%})"
+
+
+def _budget_report(problem: Problem, own: RunSummary, equal: RunSummary | None) -> Iterator[str | Table]:
+    yield f"Wrong answers after {own.budget:,} samples: {_errors(own)}"
+    if equal is not None:
+        yield f"An equal split: {_errors(equal)}"
+    yield from split_tables(problem, problem.answers, own.shares)
+    yield from heading(problem)
+    yield f"{own.runs:,} runs of the rule {own.rule}. Each gives its best guess, which has no guarantee."
 
 
 def simulation_report(problem: Problem, own: RunSummary, equal: RunSummary | None) -> Iterator[str | Table]:
     """The samples and the errors, beside those of an `equal` split; then the shares, and last what was run."""
+    if own.budget is not None:
+        yield from _budget_report(problem, own, equal)
+        return
     error = f" (standard error {own.standard_error:.3g})" if own.runs > 1 else ""
     yield f"Samples to stop: mean {own.mean_stopping_time:,.1f}{error}"
     if problem.design.sample_cost is not None:
@@ -54,8 +72,7 @@ def simulation_report(problem: Problem, own: RunSummary, equal: RunSummary | Non
         yield f"That is {own.ratio_to_lower_bound:.3g} times the {kind.name} of {figure(own.lower_bound)}."
         yield from kind.caveats
     yield f"Samples of one run: median {own.quantiles[0.5]:,.0f}, 90th percentile {own.quantiles[0.9]:,.0f}"
-    low, high = own.error_interval
-    yield f"Wrong answers: {own.error_rate:.2%} (95% interval {low:.2%} to {high:.2%})"
+    yield f"Wrong answers: {_errors(own)}"
     if own.horizon is not None:
         ends = Counter(verdict or "an answer" for verdict in own.verdicts).most_common()
         yield f"Ends within {own.horizon:,} samples: {', '.join(f'{name} {n / own.runs:.1%}' for name, n in ends)}"

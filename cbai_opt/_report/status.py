@@ -76,13 +76,31 @@ def evaluations_in_words(
     return text if cost is None else f"{text}; they spent {figure(spent)} in {cost}"
 
 
+def failed_calls(failures: Mapping[str, int], first_error: str | None) -> str:
+    by_arm = ", ".join(f'{count:,} of "{arm}"' for arm, count in failures.items())
+    return f"Evaluations that failed, and got the scores of on_error: {by_arm}. The first error was {first_error!r}."
+
+
+def units_done(count: int) -> str:
+    return f"{count:,} results on whole units"
+
+
 def progress(
-    count: int, most: int, spent: float, cost: str | None, contending: int, arms: int, leading: str | None
+    count: int,
+    most: float,
+    spent: float,
+    cost: str | None,
+    failed: int,
+    contending: int,
+    arms: int,
+    leading: str | None,
 ) -> str:
     """One line on an evaluation that is running."""
-    text = f"{count:,} of at most {most:,} evaluations"
+    text = f"{count:,} evaluations" if most == math.inf else f"{count:,} of at most {int(most):,} evaluations"
     if cost is not None:
         text += f", {cost} {figure(spent)}"
+    if failed:
+        text += f", {failed:,} failed"
     text += f"; {contending:,} of {arms:,} arms contend"
     return text if leading is None else f"{text}; leading: {leading}"
 

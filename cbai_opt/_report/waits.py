@@ -45,6 +45,18 @@ def unbounded_blank(name: str) -> str:
     return f"a blank {name} could hide any value"
 
 
+def is_not_gaussian(name: str, items: float) -> str:
+    return f"{name} is plainly not Gaussian, so it needs {items:.0f} items"
+
+
+def never_varies(name: str, items: float) -> str:
+    return f"{name} has not varied, and is taken at its value only after {items:.0f} items"
+
+
+def no_denominator(name: str) -> str:
+    return f"the denominator of {name} is 0 so far in both arms"
+
+
 UNITS_GAIN_ROWS = (
     "units have several rows, and may gain more, so only the last look counts (if their rows are complete, give one "
     "row for each unit, or show it with --time)"

@@ -21,7 +21,7 @@ from .._questions.base import Question
 from .._questions.inquiry import Answers
 from .._report.notes import told_past_the_horizon
 from .._sampling.next_batch import batch_on_split, next_batch
-from .._sampling.race import ENDLESS, Race
+from .._sampling.race import Race
 from .._sampling.rules.own import Rule
 from .._sampling.strategy import EVEN_BETA, QUICK_STRIDE, RuleChoice, checked_strategy
 from .._stopping.data.items.item_grid import ItemGrid
@@ -201,7 +201,7 @@ class Experiment:
         if size == 0:
             return np.zeros(look.problem.design.weights_shape, np.int64), memory
         if isinstance(look.data, ItemGrid):
-            return Race(look.data, look.ruling, self._log.schema.total_items or ENDLESS).next_batch(size), memory
+            return Race(look.data, look.ruling).next_batch(size), memory
         steering = look.data.steering(look.ruling.answers, look.ruling.weakest)
         assert steering is not None
         rng = np.random.default_rng([self._seed, int(look.data.counts.sum())])

@@ -1,6 +1,6 @@
 """All that a status knows, apart from how it is shown."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -38,6 +38,8 @@ class Spending(NamedTuple):
     spent: float
     cost: str | None
     reruns: int = 0
+    failures: Mapping[str, int] = {}
+    first_error: str | None = None
 
 
 class Extras(NamedTuple):
@@ -228,6 +230,11 @@ class Findings:
     def cost(self) -> str | None:
         """From `evaluate`: the metric that says what a call cost."""
         return self._paid.cost
+
+    @property
+    def failures(self) -> dict[str, int]:
+        """From `evaluate`: for each arm that has any, its evaluations that failed, and got the scores of `on_error`."""
+        return dict(self._paid.failures)
 
     def __getstate__(self) -> dict[str, Any]:
         """What is computed on demand goes in place of its means, which may hold a user's own functions."""

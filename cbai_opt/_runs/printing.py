@@ -134,13 +134,18 @@ def _of_items(status: Findings, standings: tuple[tuple[str, ...], ...]) -> Itera
     problem, total, paid = status._problem, status.total_items, status._paid
     yield say.scope_of_the_answer(total)
     full_grid = total and total * int(problem.available.sum())
-    cost = say.evaluations_in_words(status.samples, full_grid, paid.reruns, paid.from_log, paid.spent, paid.cost)
+    count, has_units = paid.evaluations - paid.reruns, problem.items is not None and problem.items.has_units
+    cost = say.evaluations_in_words(count, full_grid, paid.reruns, paid.from_log, paid.spent, paid.cost)
+    if has_units and status._spending is None:
+        cost = say.units_done(count)
     yield say.evidence_on_items(status.evidence, status.threshold, cost)
+    if paid.failures:
+        yield say.failed_calls(paid.failures, paid.first_error)
     if not status.stop:
         yield from _contenders(status)
         if problem.constraints:
             yield say.TRAILING_ARMS
-    yield say.race_table(problem, status.means, _counts_shown(status, "items"), standings)
+    yield say.race_table(problem, status.means, _counts_shown(status, "units" if has_units else "items"), standings)
     if len(np.unique(status.counts[problem.available])) > 1:
         yield say.OWN_ITEMS
     is_out_of_budget = status._spending is not None and not status.stop

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from .._checks import Floats, Integers
 from .._design import SharedItems
 from .._errors import InputError, one_of
 from .._instance import Instance
@@ -13,41 +14,64 @@ from .._parallel import map_batches
 from .._problem import Problem
 from .._report.guarantees import in_words
 from .._report.notes import replayed_benchmark
+from .._sampling.fixed_budget import BASELINES, is_a_baseline, last_arm_left
 from .._sampling.race import Race
 from .._stopping.data.items.item_grid import ItemGrid
+from .._stopping.judge import judge
 from .._stopping.stopping_test import StoppingTest
 from .simulation import Run, Simulation
 
-RULES = ("auto", "uniform")
+RULES = ("auto", "uniform", *BASELINES)
 
 
 @dataclass(frozen=True)
 class _Replay:
-    """All that a worker needs to make a run from its number."""
+    """All that a worker needs to make a run from its number. Under a budget it goes on past a proof."""
 
     problem: Problem
     test: StoppingTest
-    runs_every_arm: bool
+    rule: str
     seed: int
     most_evaluations: int
+    is_a_budget: bool
 
     def run(self, number: int) -> Run:
         assert self.problem.items is not None
         known, data = self.problem.items.results, ItemGrid(self.problem, self.test.delta)
         rng, size = np.random.default_rng([self.seed, number]), known[0].shape[1]
         orders = [rng.permutation(size) for _ in known]
-        while not (race := Race.at(data, self.test, size)).ruling.passed:
+
+        def take(batch: Integers) -> None:
             done = data.counts
-            targets = (
-                race.step_from(int(done.max())) * self.problem.available
-                if self.runs_every_arm
-                else race.next_round(done)
-            )
-            if targets.sum() > self.most_evaluations or (targets == done).all():
-                break
-            for task, arm in np.argwhere(targets > done):
-                data.append(task, arm, known[task][arm, orders[task][done[task, arm] : targets[task, arm]]])
-        return race.ruling.passed, race.ruling.answers, data.counts
+            for task, arm in np.argwhere(batch):
+                data.append(task, arm, known[task][arm, orders[task][done[task, arm] :][: batch[task, arm]]])
+
+        def sample(more: Integers) -> Floats:
+            take(more[None])
+            return data.shown_means[0, :, 0]
+
+        if self.rule in BASELINES:
+            best = last_arm_left(self.rule, data.counts[0], self.most_evaluations, size, sample, rng)
+            return True, self.problem.inquiry.gather([best]), data.counts
+        while True:
+            ruling = judge(self.problem, data, self.test)
+            if ruling.passed and not self.is_a_budget:
+                return True, ruling.answers, data.counts
+            # Past a proof, every term stands again.
+            batch = self._next_batch(Race(data, replace(ruling, threshold=math.inf) if ruling.passed else ruling), data)
+            if not batch.any():
+                return self.is_a_budget, ruling.answers, data.counts
+            take(batch)
+
+    def _next_batch(self, race: Race, data: ItemGrid) -> Integers:
+        """Where the race has nothing to ask, the rest of a budget goes to every arm."""
+        done, available = data.counts, self.problem.available
+        left = self.most_evaluations - int(done.sum())
+        if self.rule == "auto" and race.needs:
+            return race.next_batch(min(race.round_size, left))
+        items = math.ceil(race.round_size / available.sum())
+        wanted = np.minimum((data.items.total or 0) - done, min(items, max(left // available.sum(), 1))) * available
+        return np.diff(np.minimum(wanted.cumsum(), left), prepend=0).reshape(done.shape)
 
     def __call__(self, numbers: Sequence[int]) -> list[Run]:
         return list(map(self.run, numbers))
@@ -65,23 +89,33 @@ def _size_of(items: SharedItems) -> int:
     return sizes[0]
 
 
+def checked_replay_rule(problem: Problem, rule: object, budget: int | None) -> str:
+    assert problem.items is not None
+    name = one_of(rule, RULES, "For arms that share their items, rule")
+    is_a_baseline(name, problem, budget)
+    if budget is not None and budget > (grid := _size_of(problem.items) * int(problem.available.sum())):
+        raise InputError(f"budget is {budget:,}, but the full grid has only {grid:,} results. Give no more than that.")
+    return name
+
+
 def replay(
-    problem: Problem, rule: object, test: StoppingTest, runs: int, seed: int, n_jobs: int, most: int
+    problem: Problem, rule: object, test: StoppingTest, runs: int, seed: int, n_jobs: int, most: int, budget: int | None
 ) -> Simulation:
     """Each run takes the items in an order of its own. The rule "uniform" runs every arm until the stop."""
     assert problem.items is not None
-    rule, size = one_of(rule, RULES, "For arms that share their items, rule"), _size_of(problem.items)
+    name, size = checked_replay_rule(problem, rule, budget), _size_of(problem.items)
     benchmark = replace(problem, items=problem.items._replace(total=size))
-    outcomes = map_batches(_Replay(benchmark, test, rule == "uniform", seed, most), range(runs), n_jobs, "Replay")
+    replayed = _Replay(benchmark, test, name, seed, budget or most, budget is not None)
+    outcomes = map_batches(replayed, range(runs), n_jobs, "Replay")
     data = ItemGrid(benchmark, test.delta)
     return Simulation._of_runs(
         Instance._of(problem.noting(replayed_benchmark(size, int(problem.available.sum())), *data.notes)),
         outcomes,
-        rule=rule,
+        rule=name,
         threshold=test.name,
         delta=test.delta,
         guarantee=data.guarantee().kind,
         assumptions=in_words(data.guarantee().assumptions),
         lower_bound=math.nan,  # That of `solve` is for items like these.
         trace=None,
-    )
+    )._under(budget)

@@ -10,11 +10,12 @@ import numpy as np
 
 from .. import _checks as checks
 from .._budget import whole_samples
-from .._checks import Floats
+from .._checks import Floats, Integers
 from .._instance import Instance
 from .._models.base import Model
 from .._problem import Problem
 from .._sampling.confirm import run_to_a_confirmed_stop
+from .._sampling.fixed_budget import last_arm_left
 from .._sampling.learner import Learner, Sampler
 from .._sampling.rules.own import Rule, RuleState
 from .._sampling.strategy import Strategy
@@ -64,6 +65,8 @@ class Replication:
     fixed_weights: Floats | None
     assumed_for_sampling: Problem | None = None  # As the sampling rule sees it, if that differs.
     common_numbers: bool = False
+    is_a_budget: bool = False  # A run takes `max_samples`, whatever its evidence.
+    baseline: str | None = None  # It divides that budget, in place of the strategy's rule.
 
     def _begin(
         self, problem: Problem, strategy: Strategy, number: int, programs: dict[Any, Any]
@@ -95,8 +98,24 @@ class Replication:
             strategy = replace(strategy, rule=following)
         learner, sampler = self._begin(self.assumed, strategy, number, programs)
         learner.memory = following
+        if self.baseline is not None:
+            return self._run_baseline(self.baseline, learner, sampler)
+        if self.is_a_budget:
+            learner.advance(self.max_samples, sampler, stops=False, watch=watch)
+            return True, learner.answers, learner.counts
         stopped = run_to_a_confirmed_stop(learner, self.max_samples, sampler, watch)
         return stopped, learner.answers, learner.counts
+
+    def _run_baseline(self, rule: str, learner: Learner, sampler: Sampler) -> Run:
+        arms = np.flatnonzero(learner.problem.available[0])
+
+        def sample(more: Integers) -> Floats:
+            learner.take(np.bincount(arms, more).astype(float), sampler)
+            learner.advance(learner.samples, sampler, stops=False)  # So that the first samples are in the estimates.
+            return learner.kernel.means[0, arms, 0]
+
+        best = last_arm_left(rule, np.ones_like(arms), self.max_samples, self.max_samples, sample, learner.rng)
+        return True, learner.problem.inquiry.gather([arms[best]]), learner.counts
 
     def __call__(self, numbers: Sequence[int]) -> list[Run]:
         programs: dict[Any, Any] = {}

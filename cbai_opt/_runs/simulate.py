@@ -1,7 +1,7 @@
 """`simulate`: many runs of a strategy on a known instance."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -18,6 +18,7 @@ from .._parallel import map_batches
 from .._problem import Problem
 from .._report.guarantees import in_words
 from .._report.structure import check_means_are_inside
+from .._sampling.fixed_budget import is_a_baseline
 from .._sampling.strategy import RuleChoice, checked_strategy
 from .._solvers.solve import solve
 from .._stopping.stopping_test import StoppingTest, Threshold, check_split_is_fixed, checked_test
@@ -28,6 +29,7 @@ from .replication import Replication
 from .simulation import Simulation
 
 MAX_SAMPLES = 1_000_000
+_SHARE_OF_A_BUDGET = 5  # By default the initial samples are at most one in so many.
 
 
 def _as_assumed(problem: Problem, name: str) -> Problem:
@@ -80,6 +82,23 @@ def _under_a_horizon(
     return replace(simulation, wrong=checks.frozen(simulation.wrong | [each.ships_a_wrong_arm for each in endings]))
 
 
+def checked_budget(problem: Problem, budget: Any, horizon: int | None, max_samples: int) -> int:
+    if horizon is not None or max_samples != MAX_SAMPLES:
+        other = "max_samples" if horizon is None else "horizon"
+        raise InputError(f"budget and {other} each say where a run ends. Give only one.")
+    cells = problem.available if problem.items else problem.design.open_cells
+    if checks.whole_number(budget, "budget", at_least=1) < cells.sum():
+        raise InputError(f"budget is {budget:,}, but a first sample of everything takes {cells.sum():,}. Raise it.")
+    checks.within_limit("samples in a batch", budget)
+    return int(budget)
+
+
+def _check_has_no_options(rule: str, options: Mapping[str, tuple[Any, Any]]) -> None:
+    for name, (given, default) in options.items():
+        if given != default:
+            raise InputError(f"{name} is {given!r:.60}, but the rule {rule!r} has no use for it. Leave it out.")
+
+
 def simulate(
     instance: Instance,
     *,
@@ -103,6 +122,7 @@ def simulate(
     assume_for: str = "both",
     common_numbers: bool = False,
     horizon: int | None = None,
+    budget: int | None = None,
 ) -> Simulation:
     """Run a strategy many times, to see how many samples it takes and how often it errs.
 
@@ -118,7 +138,7 @@ def simulate(
         method: "direct", or "conic" to put the CVXPY program in the loop.
         n_jobs: The number of workers, as in joblib.
         max_samples: A run that gets this far is undecided.
-        initial_samples: What each cell gets first: by default 10, if `max_samples` allows.
+        initial_samples: What each cell gets first: by default 10, or fewer if `max_samples` or `budget` is small.
         tracking: "d" follows the latest weights, and "c" their running sum.
         resolve_every: The samples between two solves, for a rule that solves.
         fall_back: Sample uniformly while a task has under two feasible estimates.
@@ -131,6 +151,8 @@ def simulate(
         common_numbers: Give each cell a stream of samples that is the same under every rule, as `compare` does.
         horizon: Simulate the test that has this horizon, as in `decide`, with 200 looks. A sample is all of an arm's
             metrics, and the split is the planned one, or else equal. It takes the place of `rule` and `max_samples`.
+        budget: Each run takes exactly so many samples, and then gives its best guess, so `error_rate` is the share of
+            wrong guesses. The rules "halving" and "rejects" need it.
 
     Examples:
         >>> import cbai_opt as cb
@@ -158,6 +180,8 @@ def simulate(
         "trace": (trace, False),
         "beta": (beta, None),
     }
+    if budget is not None:
+        budget = max_samples = checked_budget(problem, budget, horizon, max_samples)
     if horizon is not None:
         problem = problem if problem.items else problem.for_a_verdict(per_arm=True)
         test = checked_test(problem, threshold, delta, expect, horizon)
@@ -169,9 +193,8 @@ def simulate(
         return _under_a_horizon(problem, _world_of(instance, problem), test, runs, seed, n_jobs)
     if problem.items is not None:
         checks.unused_with_items(**of_the_loop)
-        return replay(
-            problem, rule or "auto", checked_test(problem, threshold, delta, expect), runs, seed, n_jobs, max_samples
-        )
+        test = checked_test(problem, threshold, delta, expect)
+        return replay(problem, rule or "auto", test, runs, seed, n_jobs, max_samples, budget)
 
     assumed = problem if assume is None else _as_assumed(problem, assume)
     stopped_as, sampled_as = assumed, None
@@ -181,14 +204,18 @@ def simulate(
         stopped_as, sampled_as = problem, assumed
     if rule is None:
         rule = "track-and-stop" if method == "conic" else "auto"
-    test = checked_test(assumed, threshold, delta, expect)
+    test, baseline = checked_test(assumed, threshold, delta, expect), None
+    if is_a_baseline(rule, problem, budget):
+        _check_has_no_options(str(rule), of_the_loop)
+        baseline, rule, initial_samples = str(rule), "uniform", 1
     strategy = checked_strategy(assumed, rule, test, method, tracking, fall_back, stride, resolve_every, beta)
     if initial_samples is None:
-        initial_samples = min(10, max(max_samples // cells, 1))
+        initial_samples = min(10, max(max_samples // cells // (1 if budget is None else _SHARE_OF_A_BUDGET), 1))
     initial_samples = checks.whole_number(initial_samples, "initial_samples", at_least=1)
     if initial_samples * cells > max_samples:
         raise InputError(
-            f"max_samples is {max_samples:,}, but the initial samples alone are {initial_samples * cells:,}. Raise it."
+            f"{'max_samples' if budget is None else 'budget'} is {max_samples:,}, but the initial samples alone are "
+            f"{initial_samples * cells:,}. Raise it."
         )
     checks.within_limit("array entries", initial_samples * cells * len(instance.metrics))
     fixed = solve(Instance._of(assumed), method=strategy.method).weights if strategy.rule == "oracle" else None
@@ -196,6 +223,7 @@ def simulate(
     replication = Replication(
         world, stopped_as, strategy, seed, initial_samples, max_samples, fixed, sampled_as, bool(common_numbers)
     )
+    replication = replace(replication, is_a_budget=budget is not None, baseline=baseline)
 
     outcomes = map_batches(replication, range(runs), n_jobs, "Simulating")
     guarantee = test.guarantee(problem)
@@ -204,11 +232,11 @@ def simulate(
     return Simulation._of_runs(
         instance,
         outcomes,
-        rule=strategy.rule_name,
+        rule=baseline or strategy.rule_name,
         threshold=test.name,
         delta=test.delta,
         guarantee=guarantee.kind,
         assumptions=in_words((*INDEPENDENT_SAMPLES, *test.guarantee(stopped_as).assumptions)),
-        lower_bound=solve(instance, method="direct").lower_bound(test.delta),
+        lower_bound=math.nan if budget else solve(instance, method="direct").lower_bound(test.delta),
         trace=replication.trace() if trace else None,
-    )
+    )._under(budget)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -71,6 +71,7 @@ class Simulation(Result):
     """The runs of one strategy. An undecided run counts with `max_samples`, and is not an error.
 
     Under a horizon a run is undecided if its end is not conclusive, and counts with the samples that it took.
+    Under a budget every run is decided, on its best guess, and nothing is guaranteed.
 
     Attributes:
         instance: The instance that was simulated.
@@ -89,6 +90,7 @@ class Simulation(Result):
         trace: Run 0 over time, if it was asked for.
         horizon: That of the test, if it had one.
         verdicts: Under a horizon: each run's, as in `Status.verdict`.
+        budget: The samples that each run took, if that was fixed.
 
     Examples:
         >>> import cbai_opt as cb
@@ -116,6 +118,7 @@ class Simulation(Result):
     _answers: Answers  # [run, task]
     horizon: int | None = None
     verdicts: tuple[Verdict | None, ...] = ()
+    budget: int | None = None
 
     @classmethod
     def _of_runs(cls, instance: Instance, runs: Sequence[Run], **other_fields: Any) -> "Simulation":
@@ -138,6 +141,12 @@ class Simulation(Result):
             mean_cost=float(by_cell.mean(axis=0) @ problem.design.costs),
             **other_fields,
         )
+
+    def _under(self, budget: int | None) -> "Simulation":
+        """No test had a part in runs that a budget ended."""
+        if budget is None:
+            return self
+        return replace(self, budget=budget, guarantee="heuristic", assumptions=(), lower_bound=math.nan)
 
     @property
     def runs(self) -> int:
@@ -203,6 +212,7 @@ class Simulation(Result):
             *("mean_stopping_time", "standard_error", "quantiles", "error_rate", "error_interval", "runs"),
             *("undecided", "wrong_leaders", "lower_bound", "ratio_to_lower_bound", "mean_cost", "shares"),
             *("stopping_times", "rule", "threshold", "delta", "guarantee", "assumptions", "horizon", "verdicts"),
+            "budget",
         )
         content = {key: getattr(self, key) for key in keys} | description(self._problem)
         content["lower_bound_kind"] = bound_kind(self._problem).name

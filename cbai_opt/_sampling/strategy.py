@@ -8,6 +8,7 @@ from .. import _checks as checks
 from .._errors import InputError, one_of
 from .._problem import Problem
 from .._stopping.stopping_test import StoppingTest
+from .fixed_budget import BASELINES, needs_a_budget
 from .rules import own
 from .rules.catalogue import ALIASES, RULES, Recipe, check_obeys, recipe_of
 
@@ -23,6 +24,8 @@ def checked_rule(rule: Any) -> RuleChoice:
         raise InputError(f"rule is the class {rule.__name__}. Give an instance of it: {rule.__name__}().")
     if isinstance(rule, own.Rule) or callable(rule):
         return rule
+    if isinstance(rule, str) and rule in BASELINES:
+        raise needs_a_budget(rule)
     name = one_of(rule, (*RULES, *ALIASES), "rule")
     return ALIASES.get(name, name)
 

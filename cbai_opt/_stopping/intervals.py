@@ -172,7 +172,9 @@ def _pairs(problem: Problem, means: Floats, task: int, versus: int) -> list[_Pai
 
 
 def _may_have_a_lift(problem: Problem, pair: _Pair) -> bool:
-    """On shared items, the bets on a lift are proven to grow with it only if the metric is never negative."""
+    """On shared items, only bets are proven to grow with a lift, and only if the metric is never negative."""
+    if problem.items is not None and problem.items.is_gaussian and not problem.ranges[pair.metric].is_boolean:
+        return False
     is_signed = -math.inf < problem.ranges[pair.metric].known_ends[0] < 0
     return problem.control is not None and not (
         problem.items is not None and problem.items.bets_on_ranges and is_signed

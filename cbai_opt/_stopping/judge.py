@@ -19,6 +19,8 @@ from .levels import Levels, levels_of, proven_levels
 from .stopping_test import StoppingTest
 from .structure import within_structure
 
+_FEW_ANSWERS = 4
+
 
 @dataclass(frozen=True)
 class Ruling:
@@ -84,7 +86,7 @@ def _suggesting_means(problem: Problem, data: Data) -> Floats:
     """The estimates or, under structure, the nearest means within it."""
     steering = data.steering(problem.inquiry.undecided(), None) if problem.given else None
     if steering is None or steering.is_young:
-        return _with_stand_ins(data.means)
+        return _with_stand_ins(data.leading_means)
     tasks = range(len(problem.tasks))
     return np.array(
         [within_structure(steering.problem, steering.kernel, steering.counts, task)[task] for task in tasks]
@@ -94,7 +96,10 @@ def _suggesting_means(problem: Problem, data: Data) -> Floats:
 def _nearest_to_stopping(
     problem: Problem, data: Data, levels: Levels, wanted: Selected | None
 ) -> tuple[Answers, TermResults]:
-    """Of answers that are equally near, the first, which is the exact one."""
+    """Of answers that are equally near, the first, which is the exact one.
+
+    Beyond the first few, one has to be halfway to a stop. Hundreds may be tied at first, and most are given up at once.
+    """
     inquiry, means = problem.inquiry, _suggesting_means(problem, data)
     no_floors = np.full(len(means), -np.inf)
     if inquiry.has_one_answer:
@@ -110,9 +115,10 @@ def _nearest_to_stopping(
     answers, _ = next(rounds)
     first = data.test(answers, levels, no_floors)
     best, has_changed = first.margins.copy(), False
-    for others, is_new in rounds:
-        margins = data.test(others, levels, np.where(is_new, best, np.inf)).margins
-        is_nearer = is_new & (margins > best)
+    for turn, (others, is_new) in enumerate(rounds, 1):
+        floors = best if turn < _FEW_ANSWERS else np.maximum(best, -levels.single / 2)
+        margins = data.test(others, levels, np.where(is_new, floors, np.inf)).margins
+        is_nearer = is_new & (margins > floors)
         answers, best = np.where(is_nearer, others, answers), np.where(is_nearer, margins, best)
         has_changed |= bool(is_nearer.any())
     return answers, data.test(answers, levels, no_floors) if has_changed else first

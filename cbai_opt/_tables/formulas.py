@@ -21,7 +21,7 @@ def _inner(text: str) -> str:
     return (total[1] if total else text).strip(_QUOTES)
 
 
-def _sides(text: str) -> list[tuple[str, str]]:
+def sides_of(text: str) -> list[tuple[str, str]]:
     """Each way to read the text as a ratio. A column's own name may hold a slash."""
     return [(_inner(text[: slash.start()]), _inner(text[slash.end() :])) for slash in re.finditer("/", text)]
 
@@ -29,7 +29,7 @@ def _sides(text: str) -> list[tuple[str, str]]:
 def possible_columns(text: str) -> list[str]:
     """Every name that the metric may refer to, before the table's header is known."""
     return list(
-        dict.fromkeys([text, _inner(without_per_row(text)), *(side for sides in _sides(text) for side in sides)])
+        dict.fromkeys([text, _inner(without_per_row(text)), *(side for sides in sides_of(text) for side in sides)])
     )
 
 
@@ -42,7 +42,7 @@ def formula_of(text: str, source: Source) -> Formula:
     if _TOTAL.fullmatch(text) and (source.has(_inner(text)) or "/" not in text):
         return Formula(spelling_of(_inner(text), source), is_total=True)
     # If one side is a column, the error is about the other.
-    readings = [sides for sides in _sides(text) if any(map(source.has, sides))]
+    readings = [sides for sides in sides_of(text) if any(map(source.has, sides))]
     if not readings:
         return Formula(spelling_of(text, source))
     above, below = max(readings, key=lambda sides: all(map(source.has, sides)))

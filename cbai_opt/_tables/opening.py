@@ -6,6 +6,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from .. import _checks as checks
+from .._design import GAUSSIAN
 from .._errors import InputError, inside, one_of
 from .._metrics import Event
 from .._models.asymptotic import ASYMPTOTIC
@@ -13,6 +14,7 @@ from .._models.joint.model import KNOWN, UNKNOWN
 from .asking import Asked, listed
 from .columns import by_name, stated_range, with_meanings
 from .formulas import formula_of, possible_columns, spelling_of
+from .logs.item_order import UNIT
 from .names import UNCAPPED, without_per_row
 from .options import TableOptions, flag_of
 from .other_columns import OtherColumns
@@ -20,7 +22,7 @@ from .readers.source import Source
 from .refusals import needing_large_samples, refusals, refusals_of_breakdowns
 from .schema import Column, Formula, Kind, Measure, Schema
 
-MODELS = ("nonparametric", "independent", KNOWN, UNKNOWN, ASYMPTOTIC)
+MODELS = ("nonparametric", "independent", KNOWN, UNKNOWN, ASYMPTOTIC, GAUSSIAN)
 _LABELS = ("arm", "task", "period", "unit", "item")
 _SIZES = ("repeats", "sums_of", "means_of")
 
@@ -69,6 +71,8 @@ def open_table(table: Any, options: TableOptions, report: Sequence[str] = ()) ->
     hints = [name for text in (*asked.columns, *report) for name in possible_columns(text)]
     source = Source(table, [*chain(*given.values()), *hints], options.get("decimal"))
     parts = {option: [spelling_of(name, source) for name in names] for option, names in given.items()}
+    if "item" in parts and source.has(UNIT) and "unit" not in parts:  # `evaluate` drew these items in units.
+        parts["unit"] = [spelling_of(UNIT, source)]
     written = {text: formula_of(text, source) for text in (*asked.columns, *report)}
     asked = asked.spelled({text: formula.name for text, formula in written.items()}, options.get("tolerances"))
     formulas = {formula.name: formula for formula in written.values()}

@@ -167,7 +167,8 @@ class TableOptions(_LabelOptions, QuestionOptions, total=False):
             "NAME",
             COLUMNS,
             "nonparametric (the default), independent, gaussian-known-covariance, gaussian-unknown-covariance, or "
-            "asymptotic, which needs no ranges and is the default where another option needs it.",
+            "asymptotic, which needs no ranges and is the default where another option needs it. With item, "
+            "gaussian says that the arms' values on an item are jointly Gaussian, and needs no ranges either.",
         ),
     ]
     ranges: Annotated[
@@ -201,7 +202,12 @@ class TableOptions(_LabelOptions, QuestionOptions, total=False):
     decimal: Annotated[str | None, Flag("MARK", COLUMNS, 'The decimal mark, "." or ",", where text is ambiguous.')]
     unit: Annotated[
         str | None,
-        Flag("COLUMN", ROWS, "Rows with one value here are one randomised unit, and sum(COLUMN) is its total."),
+        Flag(
+            "COLUMN",
+            ROWS,
+            "Rows with one value here are one randomised unit, and sum(COLUMN) is its total. With item, such items are "
+            "drawn and tested together.",
+        ),
     ]
     period: Annotated[str | None, Flag("COLUMN", ROWS, "Arms are compared only within one value of this column.")]
     covariate: Annotated[

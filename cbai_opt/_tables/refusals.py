@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
+from .._design import GAUSSIAN, ITEM_MODELS
 from .._errors import flag
 from .._models.asymptotic import ASYMPTOTIC
 from .._models.joint.model import KNOWN, UNKNOWN
@@ -12,6 +13,8 @@ from .schema import Measure, Schema
 
 def needing_large_samples(schema: Schema) -> list[str]:
     """The options in use that only the asymptotic model takes."""
+    if "item" in schema.keys:
+        return []
     others = {"--squares": schema.squares, "--variance": schema.variances, "--overdispersed": schema.overdispersed}
     return schema.groupings + [option for option, is_given in others.items() if is_given]
 
@@ -42,17 +45,23 @@ def _beyond_items(schema: Schema, asked: Asked, model: str) -> Iterator[str]:
         for option in ("total_items", "shuffled", "epochs"):
             if getattr(schema, option):
                 yield f"{flag_of(option)} is about the items, so name their column with --item (item= in Python)."
+        if model == GAUSSIAN:
+            yield f"The {GAUSSIAN} model is for arms that share their items: give --item, or --model {UNKNOWN}."
         return
-    for other in schema.groupings:
-        yield f"--item compares the arms item by item, on one value of each metric, so it cannot take {other}."
+    others = {"--period": "period" in schema.keys, "--covariate": bool(schema.covariates)}
+    others |= {each.formula.name: each.formula.is_total for each in schema.measures}
+    for other in filter(others.__getitem__, others):
+        yield f"--item compares the arms item by item, on the means over items, so it cannot take {other}."
     if asked.split not in (None, ADAPTIVE):
         yield "Under --item every arm takes the same items, so there is no split to check: drop --split."
     if schema.size_option is not None:
         yield f"Under --item an arm's rows of an item count once in all, so drop {flag_of(schema.size_option)}."
     if model == ASYMPTOTIC and schema.total_items is not None:
         yield "An answer for a benchmark of --total-items is always proven, so leave the model out."
-    if model not in ("nonparametric", ASYMPTOTIC):
-        yield f"The {model} model takes the arms to be independent, which --item denies: leave the model out."
+    if model == GAUSSIAN and schema.total_items is not None:
+        yield f"Under the {GAUSSIAN} model the answer is for items like these, so leave out --total-items."
+    if model not in ITEM_MODELS:
+        yield f"The {model} model takes the arms to be independent, which --item denies: drop it, or give {GAUSSIAN}."
 
 
 def _clashes(schema: Schema) -> Iterator[str]:

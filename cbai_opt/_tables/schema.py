@@ -250,7 +250,9 @@ class Schema:
         if not measure.formula.is_plain:
             return Range()
         own = self.columns[measure.formula.column].range
-        return Range(least=own.least, greatest=own.greatest, is_binary=own.looks_binary) if "unit" in self.keys else own
+        if "unit" in self.keys and "item" not in self.keys:
+            return Range(least=own.least, greatest=own.greatest, is_binary=own.looks_binary)
+        return own
 
     def with_key(self, option: str, column: str) -> Self:
         """With a column of units or of periods that was found in the table."""

@@ -169,7 +169,7 @@ def test_items_like_these_without_ranges_are_asymptotic():
 def test_the_budget_is_kept(n_jobs):
     result = Benchmark().evaluate(budget=120, n_jobs=n_jobs)
     assert (result.stop, result.evaluations, result.spent) == (False, 120, 120)
-    assert "budget" in result.reason and "a" in result.contenders[0] and "dear" not in result.contenders[0]
+    assert "budget" in result.reason and result.best_arms == ("a",) and "a" in result.contenders[0]
     assert len(result.intervals) == 8 and all(each.low <= each.difference <= each.high for each in result.intervals)
     assert 20 <= Benchmark().evaluate(budget=20, cost="cost", n_jobs=n_jobs).spent < 20 + n_jobs * 1.35
 

@@ -20,7 +20,7 @@ UNDER_A_LIMIT = {
 }
 WITH_CLOSE_RIVALS = {None: [268, 497], 0.3: [168, 158]}  # By the expected gap.
 ASYMPTOTIC = [740, 600]
-ON_SHARED_ITEMS = [90, 69]
+ON_SHARED_ITEMS = [93, 69]
 
 
 def stopping_times(instance, **options):

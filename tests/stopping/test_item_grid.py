@@ -92,5 +92,6 @@ def test_only_the_end_that_favours_the_row_matters():
 
 def test_an_arm_that_dropped_out_on_easy_items_does_not_look_better_than_it_is():
     grid = Grid(np.array([[1, 1, 1, 1, 0, 0, 0, 0], [1, 1, 1, 0, *[np.nan] * 4]])[..., None])
-    assert grid.means().ravel().tolist() == [0.5, 0.75]
-    assert grid.estimates(PROBLEM.measures).ravel().tolist() == [0.5, 0.25]
+    data = ItemGrid(replace(PROBLEM, items=SharedItems(None)), 0.05, [grid])
+    assert data.shown_means.ravel().tolist() == [0.5, 0.75]
+    assert data.means.ravel().tolist() == [0.5, 0.25]

@@ -18,6 +18,7 @@ class Gaps:
     def __init__(self, problem, waiting=None):
         self.problem, self.waiting = problem, waiting
         self.means, self.counts = problem.model.means.copy(), np.ones((1, 3), int)
+        self.leading_means = self.means
 
     def log_wealth(self, task, rows):
         waits = ["too few rows" if row.entries[0][1] == self.waiting else "" for row in rows]

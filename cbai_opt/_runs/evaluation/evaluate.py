@@ -1,43 +1,47 @@
 """`evaluate`: run arms on shared items until the answer is known."""
 
+import math
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ... import _checks as checks
-from ..._design import SharedItems
+from ..._design import ITEM_MODELS, SharedItems
 from ..._display import figure
-from ..._errors import InputError
+from ..._errors import InputError, one_of
 from ..._guarantee import Assumes, assume
+from ..._problem import Problem
 from ..._questions.base import Question
 from ..._report import holdups
 from ..._stopping.data.interface import Caveats
 from ..._stopping.stopping_test import StoppingTest
 from ..._tables.asking import Asked
-from ..._tables.columns import by_name, stated_range
 from ..._tables.estimators.items import item_metrics
 from ..._tables.options import QuestionOptions
-from ..._tables.schema import Column
-from ..findings import Extras, Spending
+from ..findings import Extras
 from ..look import Look
 from ..status import NEXT_BATCH, Status, status_of
-from .journal import OWN_KEYS, Journal
+from .calls import Caller, Calling
+from .journal import Journal
 from .names import by_their_names
+from .order import Order, Seeds, checked_unit
 from .reruns import MOST_RERUNS
 from .results import Results
+from .resuming import resume
 from .runner import Runner
+from .scores import Scores
+
+_LIMIT = "results (arms x items x metrics)"
 
 
 def evaluate(
-    run: Callable[[Any, Any], Mapping[str, Any]],
+    run: Callable[[Any, Any], Any],
     *,
     arms: Iterable[Any],
-    items: Iterable[Any],
+    items: Any = None,
     maximize: str | Sequence[str] | None = None,
     minimize: str | Sequence[str] | None = None,
     subject_to: Sequence[str] = (),
@@ -49,27 +53,36 @@ def evaluate(
     margin: float | str | None = None,
     tolerances: Mapping[str, float] | None = None,
     ranges: Mapping[str, tuple[float, float]] | None = None,
+    model: str | None = None,
     delta: float = 0.05,
     generalize: bool = False,
+    unit: Callable[[Any], Any] | str | None = None,
+    epochs: int = 1,
     deterministic: bool = False,
     cost: str | None = None,
     budget: float | None = None,
     log: str | os.PathLike[str] | None = None,
     version: str | int | None = None,
     n_jobs: int = 1,
+    batch: int | None = None,
+    retries: int = 0,
+    on_error: Mapping[str, Any] | float | None = None,
     seed: int = 0,
 ) -> Status:
     """Run arms on the same items, each only while it can still change the answer.
 
-    Each arm is run once on an item. But before a narrow win is called exact, up to 16 calls are run again, and if a
-    result differs the answer is for items like these. An exception in `run`, or a result that cannot be used, ends the
-    evaluation once the calls in flight are in, and names the arm and the item.
+    The calls go where the answer is likeliest to be wrong. So if the budget ends first, the answer is the best guess.
+
+    Before a narrow win on a benchmark is called exact, up to 16 calls are run again, and if a result differs the answer
+    is for items like these. A result that cannot be used, or an exception that `retries` and `on_error` do not settle,
+    ends the evaluation once the calls in flight are in, and names the arm and the item.
 
     Args:
-        run: `run(arm, item)` returns a dict of metrics.
+        run: `run(arm, item)` returns a dict of metrics, or a bare number if there is one metric. It may be `async`.
         arms: The models, prompts or settings.
-        items: The problems. They are shuffled, and all arms take them in that one order.
-        maximize: Seek the greatest mean of this metric. A Pareto set has several.
+        items: The problems, or a data frame whose rows they are, as dicts. They are shuffled, and all arms take them
+            in that one order. By default they are seeds without end, which need a budget or a tolerance.
+        maximize: Seek the greatest mean of this metric, or a ratio such as "solved/cost". A Pareto set has several.
         minimize: Seek the least mean of this metric.
         subject_to: Limits, as in "cost <= 0.5", "p95(seconds) <= 30" or "failed <= control + 0.01".
         given: What is known of the means, in the order of `arms`, as in "unimodal" or "increasing(cost)".
@@ -82,15 +95,22 @@ def evaluate(
         tolerances: For a metric, a difference too small to matter.
         ranges: For a metric, the least and the greatest value that it can take. An end may be infinite. On a
             benchmark, each metric whose mean is in the question needs one, unless it is True or False.
+        model: "gaussian" says that the arms' results on one item are jointly Gaussian. It needs no range, and its
+            answer is for items like these. The others are "nonparametric", the default, and "asymptotic".
         delta: The chance of a wrong answer that is allowed.
         generalize: Whether the answer is for items like these. By default it is for exactly these items.
+        unit: A function of an item, or one of its keys. Items with one value are drawn and tested together.
+        epochs: How often an arm is run on each item. The results are averaged, and the answer is for items like these.
         deterministic: Whether `run` is known to give the same result every time, so that no call is run again.
-        cost: The metric that says what a call cost. By default each costs 1.
+        cost: The metric that says what a call cost. By default each result costs 1.
         budget: No call starts once this much is spent, counting what the log holds.
         log: A file to which each result is appended. The same call goes on from there.
         version: A name for all else that the results depend on, such as a prompt. A log of another one is refused.
-        n_jobs: How many calls are in flight at once, on threads.
-        seed: It fixes the order of the items.
+        n_jobs: How many calls are in flight at once.
+        batch: `run(arm, items)` then gets a list of up to so many items, and returns a list of their results.
+        retries: How often a call that raises is tried again, after a pause that grows.
+        on_error: The scores of a call that still fails. The status counts those calls in `failures`.
+        seed: It fixes the order of the items, or the seeds.
 
     Examples:
         >>> import cbai_opt as cb
@@ -101,9 +121,8 @@ def evaluate(
         >>> result.stop, result.best_arms, result.evaluations < 300
         (True, ('large',), True)
     """
-    if not callable(run):
-        raise InputError(f"run is {run!r:.60}. Give a function of an arm and an item, that returns a dict of metrics.")
-    generalize = checks.boolean(generalize, "generalize")
+    how = _checked_calling(run, batch, retries, on_error)
+    generalize, model = checks.boolean(generalize, "generalize"), one_of(model or ITEM_MODELS[0], ITEM_MODELS, "model")
     most_reruns = 0 if checks.boolean(deterministic, "deterministic") else MOST_RERUNS
     if version is not None and not isinstance(version, str | int):
         raise InputError(f'version is {version!r:.60}. Give a name or a whole number, such as "prompt-2".')
@@ -111,9 +130,9 @@ def evaluate(
         raise InputError(f'log is {log!r:.60}. Give the path of a file, such as "evals.jsonl".')
     delta, seed = checks.probability(delta, "delta"), checks.whole_number(seed, "seed", at_least=0)
     n_jobs = checks.whole_number(n_jobs, "n_jobs", at_least=1)
-    budget = np.inf if budget is None or budget == np.inf else checks.number(budget, "budget", at_least=0)
+    budget = math.inf if budget is None or budget == math.inf else checks.number(budget, "budget", at_least=0)
+    epochs = checks.whole_number(epochs, "epochs", at_least=1)
     named_arms = by_their_names(arms, "arms", must_last=log is not None)
-    named_items = by_their_names(items, "items", must_last=log is not None)
 
     options = QuestionOptions(
         maximize=maximize,
@@ -128,50 +147,71 @@ def evaluate(
         tolerances=tolerances,
     )
     asked = Asked.of(options).spelled({}, tolerances).among(list(named_arms), "arms")
-    columns = _columns(asked, cost, ranges)
-    metrics = item_metrics({name: column.range for name, column in columns.items()})
+    scores = Scores(asked, cost, ranges)
+    metrics = item_metrics({name: scores.columns[name].range for name in asked.columns})
     problem = asked.problem(metrics, list(named_arms), are_in_order=True)
-    problem = replace(problem, items=SharedItems(total=None if generalize else len(named_items)))
-    checks.within_limit("results (arms x items x metrics)", len(named_arms) * len(named_items) * len(problem.metrics))
+    _check_scores_of_a_failure(on_error, scores)
 
-    # Sorting first makes the order, and so the log, the same however the items were listed.
-    names = sorted(named_items)
-    ordered = {names[index]: named_items[names[index]] for index in np.random.default_rng(seed).permutation(len(names))}
-    results, test = Results(problem, delta, columns, cost), StoppingTest(delta)
-    journal = Journal(None if log is None else Path(log).expanduser(), named_arms, named_items, seed, version)
+    if items is None:
+        order: Order = _seeds(problem, seed, budget, epochs, unit)
+    else:
+        order = Order(by_their_names(items, "items", must_last=log is not None), seed, epochs, checked_unit(unit))
+        checks.within_limit(_LIMIT, len(named_arms) * len(order.names) * epochs * len(problem.metrics))
+    is_general = generalize or epochs > 1 or model != ITEM_MODELS[0]
+    shared = SharedItems.under(model, None if is_general else order.total)._replace(has_units=unit is not None)
+
+    results, test = Results(replace(problem, items=shared), delta, scores, order), StoppingTest(delta)
+    journal = Journal(None if log is None else Path(log).expanduser(), named_arms, order, version)
     with journal.held():
-        runner = Runner(run, named_arms, ordered, results, journal, test, budget, most_reruns)
+        most_reruns -= resume(journal, order, scores, results)
+        caller = Caller(how, named_arms, order, scores, results, journal)
+        runner = Runner(caller, order, results, test, budget, most_reruns)
         runner.finish(n_jobs)
         return _status_after(runner, results, test, budget)
 
 
-def _status_after(runner: Runner, results: Results, test: StoppingTest, budget: float) -> Status:
-    race, data, found = runner.race(), results.data, []
+def _checked_calling(run: Any, batch: Any, retries: Any, on_error: Any) -> Calling:
+    if not callable(run):
+        raise InputError(f"run is {run!r:.60}. Give a function of an arm and an item, that returns a dict of metrics.")
+    size = None if batch is None else checks.whole_number(batch, "batch", at_least=1)
+    return Calling(run, size, checks.whole_number(retries, "retries", at_least=0), on_error)
+
+
+def _check_scores_of_a_failure(on_error: Any, scores: Scores) -> None:
+    """Now, and not after the first call has failed."""
+    if on_error is not None:
+        try:
+            scores.checked(on_error)
+        except InputError as error:
+            raise InputError(f"on_error stands for the result of a call that failed, and {error}") from None
+
+
+def _seeds(problem: Problem, seed: int, budget: float, epochs: int, unit: Any) -> Seeds:
+    if epochs > 1 or unit is not None:
+        option = "epochs" if epochs > 1 else "unit"
+        raise InputError(f"{option} is about the items, and without any each call has a seed of its own. Give items.")
+    if budget == math.inf and not problem.measures.is_tolerant:
+        raise InputError(
+            "Without items, run gets seeds that never run out, so a tie would never end. Give a budget, or a "
+            f"difference too small to matter, as in tolerances={{{problem.metrics[0]!r}: 0.1}}. Or give the items."
+        )
+    return Seeds(seed, max(checks.LIMITS[_LIMIT] // (len(problem.arms) * len(problem.metrics)), 1))
+
+
+def _holdups(runner: Runner, results: Results, budget: float) -> Iterator[str]:
+    race, items, paid = runner.race(), results.data.items, results.spending
+    if 0 < paid.evaluations == sum(paid.failures.values()):
+        yield holdups.EVERY_CALL_FAILED
     if race.needs:
-        found.append(holdups.budget_is_spent(figure(budget)))
-    elif not race.ruling.passed and (data.total is None or data.noisy):
-        found.append(holdups.too_noisy(data.noisy) if data.noisy else holdups.ITEMS_RAN_OUT)
+        yield holdups.budget_is_spent(figure(budget))
+    elif not race.ruling.passed and (items.total is None or items.noisy):
+        yield holdups.too_noisy(items.noisy) if items.noisy else holdups.ITEMS_RAN_OUT
     elif due := runner.reruns_due():
-        found.append(holdups.reruns_are_due(len(due)))
-    caveats = Caveats(found, assumptions=[assume(Assumes.NO_ARM_IS_ADDED_TO_THE_LOG)])
-    spending = Spending(results.evaluations, results.from_log, results.spent, results.cost, len(results.reruns))
+        yield holdups.reruns_are_due(len(due))
+
+
+def _status_after(runner: Runner, results: Results, test: StoppingTest, budget: float) -> Status:
+    race, data = runner.race(), results.data
+    caveats = Caveats(list(_holdups(runner, results, budget)), assumptions=[assume(Assumes.NO_ARM_IS_ADDED_TO_THE_LOG)])
     look = Look(data.problem, test, data, race.ruling, caveats)
-    return status_of(look, partial(race.next_batch, NEXT_BATCH), Extras(is_verbose=True), spending=spending)
-
-
-def _columns(asked: Asked, cost: str | None, ranges: Mapping[str, Any] | None) -> dict[str, Column]:
-    """The metrics that each result must have, with their stated ranges."""
-    if cost is not None and not isinstance(cost, str):
-        raise InputError(f'cost is {cost!r:.60}. Give the name of a metric that run returns, as in cost="dollars".')
-    names = list(dict.fromkeys([*asked.columns, *filter(None, [cost])]))
-    reserved = [name for name in names if name in OWN_KEYS]
-    if reserved:
-        raise InputError(f"A metric is called {reserved[0]!r}, which the log uses for itself. Give it another name.")
-    stated = by_name(ranges, names, "ranges")
-    per_cents = asked.per_cents
-    columns = {
-        name: Column(stated_range(name, stated.get(name), None), per_cent_in=per_cents.get(name)) for name in names
-    }
-    for name, column in columns.items():
-        column.check_sign(name, column.range.ends[0])
-    return columns
+    return status_of(look, partial(race.next_batch, NEXT_BATCH), Extras(is_verbose=True), spending=results.spending)

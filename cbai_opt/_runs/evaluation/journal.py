@@ -17,23 +17,38 @@ from typing import Any, NamedTuple
 from ..._documents import write_atomically
 from ..._errors import InputError
 from ..._files.guarded import lock_of
-from ..._tables.logs.item_order import NOISY, POSITION
+from ..._tables.logs.item_order import NOISY, POSITION, UNIT
 from .names import content_digest, digest, unabridged
+from .order import Order
 
 _VERSION, _CONTENT, _RETURNED, _RERUN = "cbai_version", "cbai_content", "cbai_returned", "cbai_rerun"
-OWN_KEYS = ("arm", "item", "seed", "benchmark", "rejected", POSITION, _VERSION, _CONTENT, _RETURNED, _RERUN)
+_EPOCH, _ERROR, _UNITS = "cbai_epoch", "cbai_error", "cbai_units"
+OWN_KEYS = (
+    *("arm", "item", "seed", "benchmark", "rejected"),
+    *(POSITION, UNIT, _VERSION, _CONTENT, _RETURNED, _RERUN, _EPOCH, _ERROR, _UNITS),
+)
 _OPENINGS = ('{"arm": ', '{"rejected": ', '{"cbai_rerun": ')
 
 
-class Entry(NamedTuple):
-    """One line of a log."""
+class Line(NamedTuple):
+    """What one line of a log says."""
 
-    line: int
     arm: str
     item: str
     result: Any
-    was_rejected: bool
-    is_rerun: bool
+    place: Any  # The item's, in the order. A line that is read may lack it.
+    epoch: Any = 0
+    error: str | None = None  # That of a call which failed, and got these scores for it.
+    was_rejected: bool = False
+    is_rerun: bool = False
+    noisy: Sequence[str] = ()  # The columns in which a rerun differed.
+
+
+class Entry(NamedTuple):
+    """A line that was read."""
+
+    number: int
+    line: Line
     had_these_arms: bool  # Whether the evaluation that made a rerun had the same arms as this one.
 
 
@@ -55,47 +70,51 @@ class Journal:
     Args:
         path: The file.
         arms: What `run` takes, by name.
-        items: Likewise.
-        seed: Of the items' order.
+        order: Of the items.
         version: The user's name for all else that the results depend on.
     """
 
-    def __init__(
-        self, path: Path | None, arms: Mapping[str, Any], items: Mapping[str, Any], seed: int, version: str | int | None
-    ) -> None:
-        self.path = path
-        names = sorted(items)
-        self._origin: dict[str, Any] = {"seed": seed, "benchmark": digest(repr(names))}
+    def __init__(self, path: Path | None, arms: Mapping[str, Any], order: Order, version: str | int | None) -> None:
+        self.path, self._order = path, order
+        self._origin: dict[str, Any] = {"seed": order.seed, "benchmark": order.digest()}
         if version is not None:
             self._origin[_VERSION] = str(version)
+        if order.units is not None:
+            self._origin[_UNITS] = digest(repr(sorted(zip(order.names, order.units, strict=True))))
         self._arms = digest(repr(sorted(arms)))
         self._contents = {}  # By arm. A name may leave out part of what it names, and this does not.
         if path is not None:
-            of_items = content_digest(items[name] for name in names)
+            of_items = order.content_digest()
             self._contents = {name: content_digest([arm, of_items]) for name, arm in arms.items()}
         self._unwritten: list[dict[str, Any]] = []
         self._lock = threading.Lock()
 
-    def append(self, arm: str, item: str, position: int, result: Mapping[str, Any]) -> None:
-        row = {"arm": arm, "item": item} | {key: value for key, value in result.items() if key not in OWN_KEYS}
-        if shadowed := {key: value for key, value in result.items() if key in OWN_KEYS}:
-            row[_RETURNED] = shadowed
-        self._write(arm, row | {POSITION: position})
-
-    def append_rejected(self, arm: str, item: str, result: Any) -> None:
-        self._write(arm, {"rejected": {"arm": arm, "item": item, "result": result}})
-
-    def append_rerun(self, arm: str, item: str, result: Any, differing: Sequence[str]) -> None:
-        rerun = {"arm": arm, "item": item, "result": result, "arms": self._arms}
-        self._write(arm, {_RERUN: rerun} | {NOISY + name: True for name in differing})
-
-    def _write(self, arm: str, content: Mapping[str, Any]) -> None:
-        row = _storable(content) | self._origin
+    def append(self, lines: Sequence[Line]) -> None:
+        """In one write, so that a kill does not come between the results of a batch."""
+        rows = [_storable(self._row(line)) | self._origin for line in lines]
         with self._lock:
-            self._unwritten.append(row)
-            if self.path is not None:
-                _append_whole(self.path, json.dumps(row | {_CONTENT: self._contents[arm]}) + "\n")
-                self._unwritten.pop()
+            self._unwritten += rows
+            if self.path is not None and rows:
+                signed = (row | {_CONTENT: self._contents[line.arm]} for row, line in zip(rows, lines, strict=True))
+                _append_whole(self.path, "".join(json.dumps(row) + "\n" for row in signed))
+                del self._unwritten[-len(rows) :]
+
+    def _row(self, line: Line) -> dict[str, Any]:
+        keys, marks = {"arm": line.arm, "item": line.item}, {POSITION: line.place}
+        if self._order.units is not None:
+            marks[UNIT] = self._order.units[line.place]
+        if self._order.epochs > 1:
+            marks[_EPOCH] = line.epoch
+        if line.error is not None:
+            marks[_ERROR] = line.error
+        if line.was_rejected:
+            return {"rejected": keys | {"result": line.result} | marks}
+        if line.is_rerun:
+            rerun = keys | {"result": line.result, "arms": self._arms} | marks
+            return {_RERUN: rerun} | {NOISY + name: True for name in line.noisy}
+        row = keys | {key: value for key, value in line.result.items() if key not in OWN_KEYS}
+        shadowed = {key: value for key, value in line.result.items() if key in OWN_KEYS}
+        return row | ({_RETURNED: shadowed} if shadowed else {}) | marks
 
     @contextmanager
     def held(self) -> Iterator[None]:
@@ -194,8 +213,14 @@ class Journal:
                     f"The log {self.path} has {option} {row.get(key)!r} (line {number}), and this call has {option} "
                     f"{self._origin.get(key)!r}. Give {option}={row.get(key)!r}, or another log."
                 )
-        result, had_these_arms = row.get("result") if apart else row, row.get("arms") == self._arms
-        return Entry(number, arm, str(row["item"]), result, apart == "rejected", apart == _RERUN, had_these_arms)
+        if row.get(_UNITS) != self._origin.get(_UNITS):
+            raise InputError(
+                f"The log {self.path} has its items in other units (line {number}). Those fix the order, so they "
+                "cannot change. Give unit as it was before, or another log."
+            )
+        result, marks = row.get("result") if apart else row, (row.get(POSITION), row.get(_EPOCH, 0), row.get(_ERROR))
+        said = Line(arm, str(row["item"]), result, *marks, was_rejected=apart == "rejected", is_rerun=apart == _RERUN)
+        return Entry(number, said, had_these_arms=row.get("arms") == self._arms)
 
 
 def _acquired(path: Path) -> Any:
@@ -211,12 +236,12 @@ def _acquired(path: Path) -> Any:
         raise InputError(f"The log {path} cannot be written: {error.strerror}. Choose another path.") from None
 
 
-def _append_whole(path: Path, line: str) -> None:
+def _append_whole(path: Path, lines: str) -> None:
     """A line that does not fit on the disk is taken back, or the next one would be joined to it."""
     size = path.stat().st_size
     try:
         with path.open("a", encoding="utf-8") as file:
-            file.write(line)
+            file.write(lines)
     except OSError:
         with suppress(OSError):
             os.truncate(path, size)

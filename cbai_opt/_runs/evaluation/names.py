@@ -4,7 +4,7 @@ import dataclasses
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Mapping, Set, Sized
+from collections.abc import Callable, Iterable, Mapping, Set, Sized
 from contextlib import suppress
 from itertools import islice
 from typing import Any
@@ -15,6 +15,7 @@ from ... import _checks as checks
 from ..._errors import InputError
 
 _LONGEST = 80
+_LIMIT = "arms or items given to evaluate"
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+", re.IGNORECASE)
 
 
@@ -88,15 +89,39 @@ def _shortened(text: str) -> str:
     return text[: _LONGEST - len(mark)] + mark
 
 
+def rows_of_a_frame(given: Any) -> Any:
+    """Each as a dict. Anything but a data frame stays as it is."""
+    if not hasattr(given, "columns"):
+        return given
+    import narwhals as nw
+
+    frame = nw.from_native(given, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        frame = frame.head(checks.LIMITS[_LIMIT] + 1).collect()
+    return frame.iter_rows(named=True) if isinstance(frame, nw.DataFrame) else given
+
+
+def name_of_unit(unit: Callable[[Any], Any], item: Any, name: str) -> str:
+    """That of the unit of the item which has this name."""
+    try:
+        value = unit(item)
+    except Exception as error:
+        raise InputError(f"unit fails on the item {name!r}, with {error!r:.100}. Mend unit, or that item.") from error
+    text = _text_of(value)
+    if value is None or text in ("", "nan", "<NA>", "NaT") or (_ADDRESS.search(text) and not isinstance(value, str)):
+        raise InputError(f"The unit of the item {name!r} is {value!r:.60}. Give every item a name or a number for it.")
+    return _shortened(text)
+
+
 def by_their_names(given: Any, what: str, must_last: bool) -> dict[str, Any]:
     """Arms or items under their names. With `must_last`, a name that another process would not give is refused."""
+    if what == "arms" and hasattr(given, "columns"):
+        raise InputError("arms is a table. Give a list of names, and look each up inside run.")
+    given = rows_of_a_frame(given)
     if isinstance(given, str | bytes) or not isinstance(given, Iterable):
         raise InputError(f"{what} is {given!r:.60}. Give a list, such as a list of names, or range(500).")
-    if hasattr(given, "columns"):
-        raise InputError(f"{what} is a table. Give a list, such as its row numbers, and look each up inside run.")
-    limit = "arms or items given to evaluate"
-    listed = list(islice(given, checks.LIMITS[limit] + 1))  # A generator may have no end.
-    checks.within_limit(limit, len(given) if isinstance(given, Sized) else len(listed))
+    listed = list(islice(given, checks.LIMITS[_LIMIT] + 1))  # A generator may have no end.
+    checks.within_limit(_LIMIT, len(given) if isinstance(given, Sized) else len(listed))
     named: dict[str, Any] = {}
     for position, value in enumerate(listed):
         text = _name_of_function(value) or _text_of(value)

@@ -1,116 +1,126 @@
-"""What the calls have returned: checked, added up, and put in the order of the items."""
+"""What the calls have returned: added up, and put in the order of the items."""
 
 import math
-from collections.abc import Mapping
+from collections import Counter
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from ... import _checks as checks
 from ..._checks import Floats
-from ..._errors import InputError, choices
+from ..._design import Ratio
+from ..._errors import InputError
 from ..._problem import Problem
+from ..._ranges import Range
+from ..._stopping.data.items.columns import GridColumns
 from ..._stopping.data.items.grid import Grid
 from ..._stopping.data.items.item_grid import ItemGrid
-from ..._tables.schema import Column
+from ..findings import Spending
+from .order import Order
+from .scores import Numbers, Scores
 
-Numbers = dict[str, float]  # A checked result, by column. A bool stays one.
 _LAST_DIGITS = 1e-9  # A sum that is taken in another order is the same result.
 
 
-def _checked_value(result: Mapping[str, Any], name: str, column: Column) -> float:
-    """A result's value of one column: a finite number within its range, or a bool."""
-    if name not in result:
-        known = choices(name, map(str, result)) if result else ""
-        raise InputError(f"the result has no {name!r}. Return it, or name another metric. {known}".strip())
-    value = result[name]
-    number: float = bool(value) if isinstance(value, bool | np.bool_) else _as_float(value)
-    if not abs(number) <= checks.LARGEST_MAGNITUDE:
-        raise InputError(f"{name} is {value!r:.60}. Return a finite number: a failure needs a score too, such as 0.")
-    low, high = column.range.stated_ends
-    if not low <= number <= high:
-        raise InputError(f"{name} is {number:.10g}, outside its range of {low:g} to {high:g}. Widen it, or mend run.")
-    column.check_sign(name, number)
-    return number
-
-
-def _as_float(value: Any) -> float:
-    """NaN for what is not one number."""
-    if isinstance(value, str | bytes | complex) or getattr(value, "shape", None):
-        return math.nan
-    try:
-        return float(value)
-    except (TypeError, ValueError, OverflowError):
-        return math.nan
-
-
 class Results:
-    """A result counts only once the arm has all the items before it. So a call that returns early changes nothing.
+    """A result counts only once the arm has all the slots before it, and all those of its position.
+
+    So a call that returns early changes nothing.
 
     Args:
         problem: It has one task, and shared items.
         delta: The chance of a wrong answer that is allowed.
-        columns: Those of the question, and that of the cost.
-        cost: The column that says what a call cost, if there is one.
+        scores: How results are read.
+        order: Of the items.
+
+    Attributes:
+        given: [arm, slot, column]: the results that count, as they were returned.
     """
 
-    def __init__(self, problem: Problem, delta: float, columns: Mapping[str, Column], cost: str | None) -> None:
-        self._delta, self._columns, self.cost = delta, columns, cost
+    def __init__(self, problem: Problem, delta: float, scores: Scores, order: Order) -> None:
+        self._delta, self._scores, self._order = delta, scores, order
         # Each is taken for a Boolean until it has held a number.
-        self._ranges = {name: replace(column.range, is_boolean=True) for name, column in columns.items()}
-        self.data = ItemGrid(self._with_ranges(problem), delta)
+        self._ranges = {name: replace(column.range, is_boolean=True) for name, column in scores.columns.items()}
+        self._begin(self._with_ranges(problem))
         self.evaluations = self.from_log = 0
         self.spent: float = 0
         self.reruns: set[tuple[int, int]] = set()
-        self._early: dict[tuple[int, int], Floats] = {}
-        self._given = Grid.empty(len(problem.arms), len(problem.metrics))  # The data hold only a quantile's event.
+        self._failures = Counter[int]()
+        self._first_error: str | None = None
+        self._early: dict[tuple[int, int], Numbers] = {}
+
+    def _begin(self, problem: Problem) -> None:
+        shape = len(problem.arms), len(GridColumns(problem).names)
+        self.data = ItemGrid(problem, self._delta, [Grid.empty(*shape, self._order.sizes)])
+        self.given = Grid.empty(*shape)
 
     def _with_ranges(self, problem: Problem) -> Problem:
-        quantiles, named = problem.measures.quantiles, enumerate(zip(problem.metrics, problem.ranges, strict=True))
-        return replace(
-            problem, ranges=tuple(own if metric in quantiles else self._ranges[name] for metric, (name, own) in named)
-        )
+        assert problem.items is not None
+        ratios = {
+            name: Ratio(name, own.column, self._ranges[own.column], own.denominator, self._ranges[own.denominator])
+            for name, own in (self._scores.formulas or {}).items()
+            if own.denominator is not None
+        }
+        ranges = [Range() if name in ratios else self._ranges[name] for name in problem.metrics]
+        for metric in problem.measures.quantiles:
+            ranges[metric] = problem.ranges[metric]
+        return replace(problem, ranges=tuple(ranges), items=problem.items._replace(ratios=tuple(ratios.values())))
 
-    def checked(self, result: Any) -> Numbers:
-        """The values that the question reads. This changes nothing, so any thread may call it."""
-        if not isinstance(result, Mapping):
-            raise InputError(
-                f"the result is {result!r:.60}. Return a dict, as in {{{next(iter(self._columns))!r}: 0.8}}."
-            )
-        numbers = {name: _checked_value(result, name, column) for name, column in self._columns.items()}
-        if self.cost is not None and numbers[self.cost] < 0:
-            raise InputError(f"{self.cost} is {numbers[self.cost]:g}. Return a cost of 0 or more.")
-        return numbers
+    @property
+    def spending(self) -> Spending:
+        failures = {self.data.problem.arms[arm]: count for arm, count in sorted(self._failures.items())}
+        figures = self.evaluations, self.from_log, self.spent, self._scores.cost, len(self.reruns)
+        return Spending(*figures, failures, self._first_error)
 
-    def has(self, arm: int, position: int) -> bool:
-        return position < self.data.grids[0].counts[arm] or (arm, position) in self._early
+    def has(self, arm: int, slot: int) -> bool:
+        return slot < self.given.counts[arm] or (arm, slot) in self._early
 
-    def _pay_for(self, numbers: Numbers) -> None:
+    def _pay_for(self, arm: int, numbers: Numbers, error: str | None) -> None:
         self.evaluations += 1
-        self.spent += 1 if self.cost is None else numbers[self.cost]
+        self.spent += 1 if self._scores.cost is None else numbers[self._scores.cost]
+        if error is not None:
+            self._failures[arm] += 1
+            self._first_error = self._first_error or error
 
-    def tell(self, arm: int, position: int, numbers: Numbers) -> None:
-        self._pay_for(numbers)
+    def tell(self, arm: int, slot: int, numbers: Numbers, error: str | None = None) -> None:
+        """`error` is that of a call which failed, and got the scores that were given for that."""
+        if not self.evaluations:  # The first result has shown which metrics are ratios.
+            self._begin(self._with_ranges(self.data.problem))
+        self._pay_for(arm, numbers, error)
         self._note_kinds(numbers)
-        done, measures = self.data.grids[0].counts, self.data.problem.measures
-        self._early[arm, position] = np.array([[numbers[name] for name in measures.names]], float)
-        while (given := self._early.pop((arm, int(done[arm])), None)) is not None:
-            self._given.append(arm, given)
-            self.data.append(0, arm, measures.orient(given))
+        self._early[arm, slot] = numbers
+        done = self.data.grids[0].counts
+        while done[arm] < self._order.length:
+            slots = self._order.slots(done.item(arm), done.item(arm) + 1)
+            if not all((arm, own) in self._early for own in reversed(slots)):
+                break
+            self._take_in(arm, slots)
 
-    def differing(self, arm: int, position: int, numbers: Numbers) -> list[str]:
-        """The metrics in which a second result of a call is not the first."""
-        first = self._early[arm, position][0] if (arm, position) in self._early else self._given.values[arm, position]
-        pairs = zip(self.data.problem.metrics, first.tolist(), strict=True)
-        return [name for name, value in pairs if not math.isclose(value, numbers[name], rel_tol=_LAST_DIGITS)]
+    def _take_in(self, arm: int, slots: range) -> None:
+        """Those of one position. They leave `_early` last, since other threads ask what is in."""
+        columns = self.data.columns
+        given: Floats = np.array([[self._early[arm, slot][name] for name in columns.names] for slot in slots], float)
+        self.given.append(arm, given)
+        oriented = columns.oriented(given)
+        if len(slots) > 1:  # Equal values give that very value.
+            oriented = oriented[:1] + (oriented - oriented[0]).mean(axis=0)
+        self.data.append(0, arm, oriented)
+        for slot in slots:
+            del self._early[arm, slot]
 
-    def tell_rerun(self, arm: int, position: int, numbers: Numbers) -> None:
+    def differing(self, arm: int, slot: int, numbers: Numbers) -> list[str]:
+        """The columns in which a second result of a call is not the first."""
+        names = self.data.columns.names
+        first = self._early.get((arm, slot)) or dict(zip(names, self.given.values[arm, slot].tolist(), strict=True))
+        differ = (name for name in names if not math.isclose(first[name], numbers[name], rel_tol=_LAST_DIGITS))
+        return list(dict.fromkeys(differ))
+
+    def tell_rerun(self, arm: int, slot: int, numbers: Numbers, error: str | None = None) -> None:
         """It is paid for, and is compared with the first result, but it never joins the data."""
-        self._pay_for(numbers)
-        self.reruns.add((arm, position))
-        if noisy := set(self.differing(arm, position, numbers)) - set(self.data.noisy):
-            self.data = ItemGrid(self.data.problem.with_noise(sorted(noisy)), self._delta, self.data.grids)
+        self._pay_for(arm, numbers, error)
+        self.reruns.add((arm, slot))
+        problem = self.data.problem.with_noise(sorted(self.differing(arm, slot, numbers)))
+        if problem.items is not None and problem.items.noisy != self.data.items.noisy:
+            self.data = ItemGrid(problem, self._delta, self.data.grids)
 
     def _note_kinds(self, numbers: Numbers) -> None:
         """The tests depend only on whether a column has held numbers, and its remedies on whether those are 0 and 1."""
@@ -123,18 +133,14 @@ class Results:
                 )
         if changed:
             self._ranges |= changed
-            self._check_ranges(numbers)
             # Other ranges make other bets, so every test begins again.
             self.data = ItemGrid(self._with_ranges(self.data.problem), self._delta, self.data.grids)
+            self._check_ranges(numbers)
 
     def _check_ranges(self, numbers: Numbers) -> None:
         """On a benchmark, numbers with no range would cost the full grid, and that must not come as a surprise."""
-        measures = self.data.problem.measures
-        averaged = {name for metric, name in enumerate(measures.names) if metric not in measures.quantiles}
-        lacking = [
-            name for name, own in self._ranges.items() if name in averaged and not own.is_boolean and own.low is None
-        ]
-        if lacking and self.data.total is not None:
+        lacking = [name for name in self.data.columns.open_ended if self._ranges[name].low is None]
+        if lacking and self.data.items.total is not None:
             name, value = lacking[0], numbers[lacking[0]]
             ranges = ", ".join(
                 f"{each!r}: {'(0, 1)' if numbers[each] in (0, 1) else '(LOW, HIGH)'}" for each in lacking

@@ -96,6 +96,10 @@ class Data(Protocol):
         """The estimates [task, arm, metric] on which arms are compared, NaN where there is no value."""
 
     @property
+    def leading_means(self) -> Floats:
+        """The same, as they suggest the answer to test."""
+
+    @property
     def shown_means(self) -> Floats:
         """The same, as a report shows them."""
 

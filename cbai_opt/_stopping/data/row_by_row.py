@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -56,23 +58,38 @@ def _strongest(term: TestedTerm) -> Finding:
     return max((finding for finding in term.findings if not math.isnan(finding.log_wealth)), default=NO_EVIDENCE)
 
 
+def _is_no_nearer(
+    problem: Problem, log_wealth: LogWealth, answer: Any, task: int, levels: Levels, floor: float
+) -> bool:
+    """Whether some term of an answer has no more margin than the floor. Of many answers, most show that at once."""
+    terms, count = problem.inquiry.each_term(answer, task), 1
+    while listed := list(islice(terms, count)):
+        by_row = _findings(log_wealth, task, (row for term in listed for row in term.rows), levels)
+        for term in _tested(listed, by_row):
+            if term.evidence - level_in_term(levels, levels.single, len(term.findings)) <= floor:
+                return True
+        count *= 2
+    return False
+
+
 def refute_rows(
     problem: Problem, log_wealth: LogWealth, answers: Answers, levels: Levels, floors: Floats
 ) -> TermResults:
     """`Data.test`, where a term is refuted when one of its rows is."""
     inquiry, tasks, leaves = problem.inquiry, len(answers), None
-    found = {
-        task: _findings(log_wealth, task, inquiry.every_row(answer, task), levels)
-        for task, answer in enumerate(answers.tolist())
-        if floors[task] < math.inf
-    }
-    if inquiry.is_branched(answers):
+    margins, is_branched, found = np.full(tasks, math.inf), inquiry.is_branched(answers), {}
+    for task, (answer, floor) in enumerate(zip(answers.tolist(), floors.tolist(), strict=True)):
+        if math.isfinite(floor) and not is_branched and _is_no_nearer(problem, log_wealth, answer, task, levels, floor):
+            margins[task] = floor
+        elif floor < math.inf:
+            found[task] = _findings(log_wealth, task, inquiry.every_row(answer, task), levels)
+    if is_branched:
         leaves = [list[Leaf]() for _ in answers]
         for task, by_row in found.items():
             tree = inquiry.tree(answers[task], task)
             leaves[task] = _leaves(tree, by_row, levels.single)
     cover = Cover(problem, answers, leaves)
-    margins, own_levels, slots = np.full(tasks, math.inf), np.full(tasks, levels.single), np.zeros(tasks, np.int64)
+    own_levels, slots = np.full(tasks, levels.single), np.zeros(tasks, np.int64)
     waits, terms = [""] * tasks, [list[TestedTerm]()] * tasks
     for task, by_row in found.items():
         terms[task] = _tested(cover.listed(task), by_row)

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from ..._checks import Floats
-from ..._design import SharedItems
+from ..._design import GAUSSIAN, ITEM_MODELS, SharedItems
 from ..._errors import InputError
 from ..._metrics import Metric
-from ..._models.asymptotic import ASYMPTOTIC
 from ..._models.nonparametric.metrics import Nonparametric
 from ..._problem import Problem
 from ..._ranges import Range
@@ -34,16 +33,16 @@ class ItemEstimator(Estimator[ItemLog]):
 
     def _problem_with(self, **points: Any) -> Problem:
         schema = self.schema
-        ranges = {
-            name: schema.columns[name].range.having_seen(value_of_a_lost_call(schema, name))
-            for name in self.asked.columns
+        columns = {
+            name: own.range.having_seen(value_of_a_lost_call(schema, name)) for name, own in schema.columns.items()
         }
-        metrics = item_metrics(ranges, **points)
-        for name, own in ranges.items():
+        for name, own in columns.items():
             schema.columns[name].check_sign(name, own.ends[0])
-            metrics[name].estimated |= self.model == ASYMPTOTIC
+        metrics = item_metrics({name: columns.get(name, Range()) for name in self.asked.columns}, **points)
+        for metric in metrics.values():
+            metric.estimated |= self.model != ITEM_MODELS[0]
         problem = self._problem_on(metrics, self.log.observations.count())
-        return replace(problem, items=SharedItems(schema.total_items, bets_on_ranges=self.model != ASYMPTOTIC))
+        return replace(problem, items=SharedItems.under(self.model, schema.total_items))
 
     def structure(self) -> Problem:
         return self._problem_with()
@@ -66,6 +65,8 @@ class ItemEstimator(Estimator[ItemLog]):
         return whole, 1 / repeats[arms, positions]
 
     def estimate(self) -> Problem:
+        for option in [*self.schema.groupings, *([f"the {GAUSSIAN} model"] if self.model == GAUSSIAN else [])]:
+            raise InputError(f"With --item, only decide and evaluate take {option}. Use one of those, or leave it out.")
         rows, by_task, samples, probabilities = self.log.observations, [], [], []
         for calls, arms_present in zip(self.log.calls, (rows.count() > 0).sum(axis=1), strict=True):
             whole, weights = self._whole_items(calls, arms_present)

@@ -9,11 +9,13 @@ from ... import _checks as checks
 from ..._checks import Floats, Integers
 from ..._errors import InputError
 from ..._problem import Problem
+from ..._stopping.data.items.columns import GridColumns
 from ..._stopping.data.items.grid import Grid
 from ..grouping import means_by, numbered
 from ..observations import Observations
 from ..schema import Schema
 from . import item_order as order
+from .item_units import in_units, units_of_items
 
 _LIMIT = "results (arms x items x metrics)"
 
@@ -26,6 +28,7 @@ class Calls(NamedTuple):
     values: dict[str, Floats]  # By column.
     items: int  # How many the task has.
     lost: Integers  # [arm]
+    units: Integers | None = None  # By position: a code for its item's unit.
 
 
 def value_of_a_lost_call(schema: Schema, name: str) -> Floats:
@@ -50,6 +53,7 @@ def calls_in(rows: Observations, schema: Schema, task: int, is_of_evaluate: bool
     elif (recorded := order.recorded_positions(rows)) is not None:
         positions[items] = recorded
         positions = positions.argsort(kind="stable").argsort()
+    units = units_of_items(rows, schema, positions[items], shape[1]) if "unit" in schema.keys else None
 
     counted = (has | lost).ravel()[cells]
     lost_arms, lost_items = np.repeat(np.argwhere(lost), needed - repeats[lost], axis=0).T
@@ -58,7 +62,7 @@ def calls_in(rows: Observations, schema: Schema, task: int, is_of_evaluate: bool
         for name in schema.columns
     }
     arms, items = np.append(arms[counted], lost_arms), np.append(items[counted], lost_items)
-    return Calls(arms, positions[items], values, shape[1], np.bincount(lost_arms, minlength=shape[0]))
+    return Calls(arms, positions[items], values, shape[1], np.bincount(lost_arms, minlength=shape[0]), units)
 
 
 def _check_sizes(rows: Observations, schema: Schema, task: int, repeats: Integers) -> None:
@@ -77,12 +81,14 @@ def _check_sizes(rows: Observations, schema: Schema, task: int, repeats: Integer
 
 def grid_of(calls: Calls, problem: Problem, dropping: Sequence[str]) -> Grid:
     """`dropping` are the columns whose blanks say nothing."""
-    shape = len(problem.arms), calls.items, len(problem.metrics)
+    columns = GridColumns(problem)
+    shape = len(problem.arms), calls.items, len(columns.names)
     cells, size = calls.arms * shape[1] + calls.positions, shape[0] * shape[1]
-    oriented = problem.measures.orient(np.column_stack([calls.values[name] for name in problem.metrics]))
+    oriented = columns.oriented(np.column_stack([calls.values[name] for name in columns.names]))
     values, blanks = np.empty((size, shape[2])), np.zeros((size, shape[2]), np.bool_)
-    for metric, (name, column) in enumerate(zip(problem.metrics, oriented.T, strict=True)):
-        is_blank = np.isnan(column)
-        blanks[cells[is_blank], metric] = name not in dropping
-        values[:, metric] = means_by(cells[~is_blank], size, column[~is_blank])
-    return Grid(values.reshape(shape), blanks.reshape(shape) if blanks.any() else None)
+    for column, (name, own) in enumerate(zip(columns.names, oriented.T, strict=True)):
+        is_blank = np.isnan(own)
+        blanks[cells[is_blank], column] = name not in dropping
+        values[:, column] = means_by(cells[~is_blank], size, own[~is_blank])
+    grid = Grid(values.reshape(shape), blanks.reshape(shape) if blanks.any() else None)
+    return grid if calls.units is None else in_units(grid, calls.units)

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from ..._checks import Flags
+from ..._design import Ratio
 from ..._guarantee import Assumes, assume
 from ..._problem import Problem
 from ..._questions.inquiry import Selected
@@ -51,10 +52,15 @@ class ItemLog(Log):
     def applied_to(self, problem: Problem) -> Problem:
         """Repeats that differ show that there is no benchmark of fixed outcomes."""
         assert problem.items is not None
-        total = None if self._repeats.differ else self.schema.total_items
-        return replace(super().applied_to(problem), items=problem.items._replace(total=total)).with_noise(
-            self.schema.noisy
-        )
+        schema, items, problem = self.schema, problem.items, super().applied_to(problem)
+        total = None if self._repeats.differ else schema.total_items
+        ratios = [
+            Ratio(own.name, own.column, schema.columns[own.column].range, below, schema.columns[below].range)
+            for own in (measure.formula for measure in schema.measures)
+            if (below := own.denominator) is not None
+        ]
+        items = items._replace(total=total, has_units="unit" in schema.keys, ratios=tuple(ratios))
+        return replace(problem, items=items).with_noise(schema.noisy)
 
     def _notes(self, problem: Problem) -> Iterator[str]:
         items = sum(calls.items for calls in self.calls) if len(self.observations) else 0
@@ -88,7 +94,7 @@ class ItemLog(Log):
         if any(grid.gaps[available].any() for grid, available in zip(data.grids, problem.available, strict=True)):
             assumptions.append(assume(Assumes.SKIPPED_FOR_GOOD))
         assumptions.append(assume(Assumes.LOGGED_REGARDLESS))
-        if self._trusted_from > 0 and data.counts[problem.available].min() != schema.total_items:
+        if self._trusted_from > 0 and not data.has_done(schema.total_items or 0):
             advice.append(holdups.ORDER_IS_NOT_RANDOM)
         if self._repeats.differ and schema.epochs is None:
             # An average that is taken again at each look is no martingale.

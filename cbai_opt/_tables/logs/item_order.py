@@ -11,6 +11,7 @@ from ..readers.source import Source
 from ..schema import Schema
 
 POSITION = "cbai_position"  # In the log of `evaluate`: an item's place in the random order.
+UNIT = "cbai_unit"  # Likewise: the unit that an item was drawn with.
 NOISY = "cbai_noisy_"  # Likewise, before the name of a metric that differed when a call was run again.
 _DIGEST = re.compile(r"[0-9a-f]{16}")
 
@@ -18,7 +19,7 @@ _DIGEST = re.compile(r"[0-9a-f]{16}")
 def columns_of_evaluate(source: Source, schema: Schema) -> list[str]:
     """Those that would show the log to be one that `evaluate` wrote, if it has them."""
     found = [name for name in ("seed", "benchmark", POSITION) if name in source.other_columns(schema.columns)]
-    has_its_keys = schema.keys == {"arm": ["arm"], "item": ["item"]}
+    has_its_keys = schema.keys == {"arm": ["arm"], "item": ["item"]} | ({"unit": [UNIT]} if source.has(UNIT) else {})
     return found if has_its_keys and found[:2] == ["seed", "benchmark"] else []
 
 

@@ -71,10 +71,15 @@ def guarding_the_tail(test: Callable[[float], Finding], delta: float) -> Finding
     return Finding(min(finding.log_wealth, test(unseen_observations(delta)).log_wealth))
 
 
+def reason_for_one_series(contrasts: Series, third: float, name: str) -> str:
+    """As `reason_to_wait`. `third` is the third cumulant of one observation."""
+    count = max(contrasts.size, 1.0)
+    return reason_to_wait([Part(count, contrasts.variance / count, third / count**2)], name)
+
+
 def moment_finding(contrasts: Series, third: float, least: float, delta: float, name: str) -> Finding:
     """Against a row on the mean of one series, such as paired differences. The value `least` most favours it."""
-    count = max(contrasts.size, 1.0)
-    wait = reason_to_wait([Part(count, contrasts.variance / count, third / count**2)], name)
+    count, wait = max(contrasts.size, 1.0), reason_for_one_series(contrasts, third, name)
 
     def test(unseen: float) -> Finding:
         size, excess, variance = contrasts._replace(size=count).with_unseen(least, unseen)

@@ -56,6 +56,10 @@ class Moments:
         return self.problem.measures.snap_ties(means, np.abs(means))
 
     @property
+    def leading_means(self) -> Floats:
+        return self.means
+
+    @property
     def shown_means(self) -> Floats:
         return self.means
 

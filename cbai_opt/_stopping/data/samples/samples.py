@@ -117,6 +117,10 @@ class Samples:
         return np.where(np.isnan(recorded), np.nan, self._fillings.fit.kernel.means)
 
     @property
+    def leading_means(self) -> Floats:
+        return self.means
+
+    @property
     def shown_means(self) -> Floats:
         return self.means
 
