@@ -89,5 +89,6 @@ from ._solvers.program import program as program
 from ._solvers.solution import Solution as Solution
 from ._solvers.solve import solve as solve
 from ._tables.options import TableOptions as TableOptions
+from ._tables.readers.harnesses.table import from_harness as from_harness
 
 __version__: str

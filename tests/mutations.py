@@ -132,6 +132,11 @@ STATISTICS = {
     "a lower line under a horizon": Mutation("early_evidence()", "value + 0.1", {"moments": r"on_the_boundary.*-0\.5"}),
     "a lower last look": Mutation("last_evidence()", "value + 0.1", {"moments": r"on_the_boundary.*-1\.2"}),
     "double the weights on items": Mutation("PAIRED_WEIGHTS", "2 * value", ITEM_BETS | PINNED_ITEMS),
+    "double the t martingale": Mutation("student_log_wealth()", "value + 0.7", {"Gaussian items": "t_martingale"}),
+    "no weight of a unit": Mutation("_weights", "None", {"units": "a_unit_is_one_bet"}, within="weights"),
+    "no denominator's error": Mutation(
+        "estimate", "0.0 * value", {"ratios": "ratios_are_compared"}, within="linearised"
+    ),
 }
 
 GUARDS = {
@@ -178,6 +183,9 @@ GUARDS = {
     "no wait for the bias of small periods": Mutation("periods_too_small()", "''", {"moments": "small_periods"}),
     "no worst case of units in two arms": Mutation("strays", "()", {"moments": "two_arms"}, within="_at_an_extreme"),
     "no worst case of a blank in moments": Mutation("_extreme_of()", "({}, value[1])", {"moments": "moments.*a_blank"}),
+    "no check that items are Gaussian": Mutation("_PLAINLY", "1e9", {"Gaussian items": r"plainly_not.*\[skewed"}),
+    "no check for ties among them": Mutation("_MOST_TIED", "2.0", {"Gaussian items": r"plainly_not.*\[rounded"}),
+    "no wait for a Gaussian to vary": Mutation("never_varies()", "''", {"Gaussian items": "taken_at_its_value"}),
     "no doubt of the items' order": Mutation("_trusted_from", "0", {"a benchmark": "not_known_to_be_random"}),
     "no lost calls": Mutation(
         "lost_calls()",
@@ -185,7 +193,7 @@ GUARDS = {
         {"items like these": "lost_calls.*like", "a benchmark": "lost_calls.*benchmark"},
     ),
     "no worst case of a blank on items": Mutation(
-        "blanks", "None", {"items like these": "a_blank.*like", "a benchmark": "a_blank.*benchmark"}, within="sums"
+        "blanks", "None", {"items like these": "a_blank.*like", "a benchmark": "a_blank.*benchmark"}, within="contrasts"
     ),
 }
 MUTATIONS = LEVELS | STATISTICS | GUARDS

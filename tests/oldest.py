@@ -12,14 +12,20 @@ import tomllib
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+
+
+def requirements_of_the_tests():
+    """Less Inspect, which needs newer releases of some dependencies than this package does."""
+    own, *others = PROJECT["optional-dependencies"]["dev"]
+    return ["-e", own.replace("cbai-opt", str(ROOT)).replace("inspect,", ""), *others]
 
 
 def oldest_requirements():
     """`name==bound` for each dependency of the package, and of the extras that users install."""
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    requirements = list(project["dependencies"])
-    for extra, listed in project["optional-dependencies"].items():
-        if extra not in ("dev", "docs"):
+    requirements = list(PROJECT["dependencies"])
+    for extra, listed in PROJECT["optional-dependencies"].items():
+        if extra not in ("dev", "docs", "inspect"):
             requirements += listed
     pinned = []
     for requirement in requirements:
@@ -33,11 +39,14 @@ def oldest_requirements():
 def main(folder, *pytest_arguments):
     python = Path(folder).resolve() / "bin" / "python"
     subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-    subprocess.run([python, "-m", "pip", "install", "-q", "-e", f"{ROOT}[dev]", *oldest_requirements()], check=True)
+    subprocess.run(
+        [python, "-m", "pip", "install", "-q", *requirements_of_the_tests(), *oldest_requirements()], check=True
+    )
     # Old releases use deprecated parts of their own, newer, dependencies. That is no fault of ours.
     # Old SLSQP, which the tests' reference uses, warns when its own step passes a bound by rounding.
     ignored = ["-Wignore::DeprecationWarning", "-Wignore:Values in x were outside bounds:RuntimeWarning"]
-    command = [python, "-m", "pytest", "-q", "-n", "2", "--dist", "worksteal", *ignored, *pytest_arguments]
+    command = [python, "-m", "pytest", "-q", "-n", "2", "--dist", "worksteal", *ignored]
+    command += ["--ignore", "tests/tables/test_inspect_logs.py", *pytest_arguments]
     sys.exit(subprocess.run(command, cwd=ROOT).returncode)
 
 

@@ -58,22 +58,21 @@ def workers(jobs: int | None, scheduler: str | None) -> int:
     return -1 if scheduler else 1
 
 
-def _is_inspect_log(pattern: str) -> bool:
-    path = Path(next(glob.iglob(pattern, recursive=True), pattern))
-    with suppress(OSError):  # Its reader will say what is wrong.
-        if path.is_file():
-            with path.open("rb") as file:
-                return kinds.kind_of(file.read(kinds.HEAD_BYTES)) == kinds.INSPECT
+def _is_of_a_harness(sources: Sequence[str]) -> bool:
+    from .._tables.readers.harnesses.finding import harness_files
+
+    with suppress(InputError):  # Its reader will say what is wrong.
+        return harness_files(sources) is not None
     return False
 
 
 def is_table(sources: Sequence[str]) -> bool:
-    """An Inspect log may end in .json too. The reader of tables says what to do with one."""
+    """A harness's log may end in .json too."""
     first = sources[0]
     ending = Path(first).suffix.lower()
     if first.startswith("example:") or ending == ".toml":
         return False
-    return ending != ".json" or _is_inspect_log(first)
+    return ending != ".json" or _is_of_a_harness(sources)
 
 
 def json_hint(source: str) -> str:
@@ -82,7 +81,12 @@ def json_hint(source: str) -> str:
 
 
 def table_of(sources: Sequence[str], options: dict[str, Any]) -> str | Sequence[str]:
-    """The table that a command's arguments name, once it is clear that its options ask a question."""
+    """The table that a command's arguments name, once it is clear that its options ask a question.
+
+    Without --arm, the options get the columns of a harness's logs, if the table is those.
+    """
+    if "arm" not in options and _is_of_a_harness(sources):
+        options |= {"arm": "arm", "item": options.get("item", "item")}
     if "arm" not in options or not options.keys() & {"maximize", "minimize", "find"}:
         exists = sources[0] == "-" or Path(sources[0]).exists() or glob.glob(sources[0], recursive=True)
         if not exists and not options:

@@ -53,6 +53,8 @@ def draw_race(status: Status, ax: Axes, task: int, fits_figure: bool) -> None:
         )
     ax.set_yticks(range(len(shown)), [literal(instance.arms[arm]) for arm in shown], fontsize="small")
     label = "items done" if status.total_items is None else f"items done, of {status.total_items:,}"
+    if status._problem.items is not None and status._problem.items.has_units:
+        label = "units done"
     if len(shown) < len(present):
         label += f" (the {len(shown)} arms that went furthest, of {len(present):,})"
     ax.set(xlabel=label, xlim=(0, 1.03 * longest), ylim=(len(shown) - 0.4, -0.6))

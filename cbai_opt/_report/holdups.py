@@ -175,6 +175,11 @@ def on_lost_calls(arm: str, count: int, columns: Sequence[str]) -> str:
     )
 
 
+def no_item_in_common(arms: Sequence[str]) -> str:
+    named = " and ".join(f'"{arm}"' for arm in arms)
+    return f"{named} have no item in common, and are compared only on those that they share: run them on the same ones"
+
+
 def on_blank_results(rows: int, columns: Sequence[str], change_the_answer: bool) -> str:
     return f"in {rows:,} rows, {on_blanks(columns, change_the_answer)}"
 

@@ -99,7 +99,7 @@ def decide(
         judged = replace(judged, split=Split.equal(problem.available))
     look = Look.at(estimator.log, judged, experiment._strategy.test)
     limits = estimator.asked.limits_in_numbers(problem, look.data.shown_means)
-    notes = (*limits, *problem.notes, *look.problem.notes, *_note_on_the_split(look), *late)
+    notes = (*opened.source.notes, *limits, *problem.notes, *look.problem.notes, *_note_on_the_split(look), *late)
     look = replace(look, problem=replace(look.problem, notes=notes))
     found = list(_holdups(problem, estimator.log.observations.count(), skip_absent))
     look = look.with_caveats(Caveats(found, assumptions=[_assumption_on_arms(problem)]))

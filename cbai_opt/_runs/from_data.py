@@ -37,14 +37,15 @@ def from_data(frame_or_path: Any, **options: Unpack[TableOptions]) -> Instance:
         [15.0, 35.0]
     """
     check_keywords(options, from_data)
-    estimator = estimator_of(open_table(frame_or_path, options), together=True)
+    table = open_table(frame_or_path, options)
+    estimator = estimator_of(table, together=True)
     structure = estimator.structure()
     if structure.split is not None and structure.split.unserved:
         raise InputError(
             f"split names the arm {structure.split.unserved[0]!r}, which has no rows, so it would drop out of the "
             "comparison. Add its rows, or take it out of split."
         )
-    problem = estimator.estimate()
+    problem = estimator.estimate().noting(*table.source.notes)
     problem = problem.noting(
         *estimator.asked.limits_in_numbers(problem, problem.model.means), *_advice(problem, estimator.log)
     )

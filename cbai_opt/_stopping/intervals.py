@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._checks import Floats
+from .._checks import LARGEST_MAGNITUDE, Floats
 from .._intervals import Interval, Intervals
 from .._problem import Problem
 from .._questions.inquiry import Selected
@@ -166,7 +166,8 @@ def _pairs(problem: Problem, means: Floats, task: int, versus: int) -> list[_Pai
         ends = _certain_ends(problem, metric)
         for arm in np.flatnonzero(problem.available[task]).tolist():
             mean, base = given[arm][metric], given[versus][metric]
-            if arm != versus and math.isfinite(mean - base):
+            # A ratio that has no denominator yet stands at the largest magnitude.
+            if arm != versus and abs(mean) < LARGEST_MAGNITUDE > abs(base):
                 pairs.append(_Pair(arm, versus, metric, float(signs[metric]), mean, base, ends))
     return pairs
 

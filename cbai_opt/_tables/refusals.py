@@ -67,6 +67,8 @@ def _beyond_items(schema: Schema, asked: Asked, model: str) -> Iterator[str]:
 def _clashes(schema: Schema) -> Iterator[str]:
     """Columns that are given two parts."""
     parts = [(option, column) for option, columns in schema.keys.items() for column in columns]
+    if "item" in schema.keys:  # Ids may begin again in each unit.
+        parts = [(option, column) for option, column in parts if option != "unit" or column not in schema.keys["item"]]
     parts += [("metric", column) for column in schema.metric_columns]
     parts += [("covariate", column) for column in schema.covariates]
     parts += [("squares", column) for column in schema.squares.values()]

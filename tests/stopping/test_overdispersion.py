@@ -40,6 +40,32 @@ def test_its_mean_is_one(count):
     assert abs(wealths.mean() - 1) < 3 * wealths.std() / len(wealths) ** 0.5
 
 
+@pytest.mark.parametrize("count", [2, 5, 30])
+@pytest.mark.parametrize("effect", [0.0, -0.05, -0.5])
+def test_its_exact_mean_is_one_on_the_boundary_and_less_within(count, effect):
+    def weighted(statistic):
+        density = (
+            stats.nct.pdf(statistic, count - 1, effect * count**0.5) if effect else stats.t.pdf(statistic, count - 1)
+        )
+        return density * math.exp(student_log_wealth(count, statistic / count**0.5, count - 1.0))
+
+    mean = integrate.quad(weighted, -math.inf if effect == 0 else -40, math.inf if effect == 0 else 40)[0]
+    assert mean == pytest.approx(1, abs=1e-6) if effect == 0 else mean < 1
+
+
+@pytest.mark.parametrize("past", [[1.0], [0.5, 2.0, 1.0], [-1.0, 0.3, -2.0, 0.1]])
+@pytest.mark.parametrize("effect", [0.0, -0.3])
+def test_one_more_contrast_does_not_raise_its_mean(past, effect):
+    """Given only the direction of the past, its length is a chi variable, tilted by the effect."""
+    direction = np.array(past) / np.linalg.norm(past)
+    lengths, angles = np.linspace(0.005, 10, 1_000), (np.arange(2_000) + 0.5) / 2_000 * math.pi - math.pi / 2
+    chances = stats.chi.pdf(lengths, len(past)) * np.exp(effect * lengths * direction.sum())
+    nexts = np.tan(angles)
+    weights = stats.norm.pdf(nexts[:, None] * lengths, effect) @ (lengths * chances) * (1 + nexts**2)
+    ratio = np.average([math.exp(wealth_of([*direction, own]) - wealth_of(past)) for own in nexts], weights=weights)
+    assert ratio == pytest.approx(1, abs=2e-3) if effect == 0 else ratio < 0.99
+
+
 @given(st.lists(st.integers(-50, 50), min_size=1, max_size=20), st.sampled_from([1e-150, 3.0, 1e90]))
 def test_it_knows_no_scale_and_is_finite(values, scale):
     assert math.isfinite(wealth_of(values))

@@ -228,16 +228,15 @@ def test_a_database_is_named(connect, kind):
         estimate("log.db")
 
 
-def test_an_inspect_log_is_named(run):
+def test_an_inspect_log_that_is_packed_or_renamed_is_named(run):
     log = {"version": 2, "status": "success", "eval": {"task": "sums", "model": "m"}, "samples": [{"id": 1}]}
     for source in (
-        write("log.eval", as_zip({"header.json": json.dumps(log), "samples/1_epoch_1.json": "{}"})),
+        write("log.zip", as_zip({"header.json": json.dumps(log), "samples/1_epoch_1.json": "{}"})),
         write("running.zip", as_zip({"_journal/start.json": json.dumps(log)})),
-        write("log.json", json.dumps(log, indent=2).encode()),
-        write("line.json", json.dumps(log, sort_keys=True).encode()),
-        "*.json",
+        write("log.txt", json.dumps(log, indent=2).encode()),
+        write("line", json.dumps(log, sort_keys=True).encode()),
     ):
-        with pytest.raises(cb.InputError, match=r"is an Inspect log.*one row for each sample"):
+        with pytest.raises(cb.InputError, match=r"is an Inspect log.*ends in \.eval or \.json"):
             estimate(source)
         for command in ("solve", "decide"):
             assert "is an Inspect log" in run(command, source, "--arm", "model", "--maximize", "score")[2]

@@ -9,6 +9,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 
 from ... import _checks as checks
@@ -91,10 +92,6 @@ def _shortened(text: str) -> str:
 
 def rows_of_a_frame(given: Any) -> Any:
     """Each as a dict. Anything but a data frame stays as it is."""
-    if not hasattr(given, "columns"):
-        return given
-    import narwhals as nw
-
     frame = nw.from_native(given, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         frame = frame.head(checks.LIMITS[_LIMIT] + 1).collect()
@@ -115,8 +112,6 @@ def name_of_unit(unit: Callable[[Any], Any], item: Any, name: str) -> str:
 
 def by_their_names(given: Any, what: str, must_last: bool) -> dict[str, Any]:
     """Arms or items under their names. With `must_last`, a name that another process would not give is refused."""
-    if what == "arms" and hasattr(given, "columns"):
-        raise InputError("arms is a table. Give a list of names, and look each up inside run.")
     given = rows_of_a_frame(given)
     if isinstance(given, str | bytes) or not isinstance(given, Iterable):
         raise InputError(f"{what} is {given!r:.60}. Give a list, such as a list of names, or range(500).")

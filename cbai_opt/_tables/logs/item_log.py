@@ -26,6 +26,16 @@ from .log import Log
 _MOST_VALUES = 200  # Of a column, for each to be judged alone.
 
 
+def _on_arms_apart(problem: Problem, data: ItemGrid, ruling: Ruling) -> Iterator[str]:
+    """Where the weakest term compares arms that were run on different items."""
+    task, term = ruling.weakest or (0, None)
+    for row in term.rows if term else ():
+        arms = list(dict.fromkeys(problem.arms[arm] for arm, _, _ in row.entries))
+        contrasts = data.tests[task].tally(row).contrasts
+        if len(arms) > 1 and contrasts.are_known and not contrasts.count:
+            yield holdups.no_item_in_common(arms)
+
+
 class ItemLog(Log):
     """Rows that each name their item. Their order matters, so they are kept as they are."""
 
@@ -89,6 +99,7 @@ class ItemLog(Log):
     def caveats(self, problem: Problem, data: Data, ruling: Ruling, test: StoppingTest) -> Caveats:
         assert isinstance(data, ItemGrid)
         schema, assumptions, advice, doubts = self.schema, [], list(self._on_lost_calls()), []
+        advice += _on_arms_apart(problem, data, ruling)
         if schema.shuffled:
             assumptions.append(assume(Assumes.RANDOM_ORDER))
         if any(grid.gaps[available].any() for grid, available in zip(data.grids, problem.available, strict=True)):

@@ -12,6 +12,8 @@ from .columnar import READERS, ColumnarFile
 from .csv_file import CsvFile
 from .excel_file import ExcelFile
 from .files import File
+from .harnesses.finding import harness_files
+from .harnesses.table import HarnessLogs
 from .json_lines import JsonLinesFile
 from .paths import find_files, partition_of
 from .reader import Reader
@@ -49,7 +51,9 @@ def _open_file(file: File, names: Sequence[str], partition: Mapping[str, str | N
 
 
 def open_files(patterns: Sequence[PathLike], names: Sequence[str]) -> list[Reader]:
-    """A table for each file that the paths and patterns stand for."""
+    """A table for each file that the paths and patterns stand for, or one for all the logs of a harness."""
+    if (logs := harness_files(patterns)) is not None:
+        return [HarnessLogs(logs, names)]
     files = find_files(patterns)
     partitions = [partition_of(file.name) for file in files]
     # A folder such as seed=1 may merely hold the files, so a key counts only if it is asked for or tells them apart.

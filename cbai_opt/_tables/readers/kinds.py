@@ -42,7 +42,7 @@ _BINARY: dict[str, tuple[bytes, str | None]] = {
 REMEDIES = {kind: remedy for kind, (_, remedy) in _BINARY.items() if remedy is not None} | {
     OPEN_DOCUMENT: "Save it as .xlsx or CSV.",
     JSON: "If it holds observations, save it with one object a line, under a name that ends in .jsonl.",
-    INSPECT: "Export a table with one row for each sample, with columns for the model, the sample's id and its score.",
+    INSPECT: "Give the path of the log itself, unpacked, under a name that ends in .eval or .json as Inspect's did.",
 }
 
 

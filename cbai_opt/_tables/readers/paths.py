@@ -55,14 +55,14 @@ def _parts(folder: str) -> list[str]:
     return sorted(parts)
 
 
-def _matches(pattern: str) -> list[str]:
+def matches(pattern: str) -> list[str]:
     """A file of that very name wins over the pattern. Folders match only if no file does."""
     if pattern == "-" or os.path.exists(pattern):
         return [pattern]
-    matches = sorted(name for name in glob.glob(os.path.expanduser(pattern), recursive=True) if not _is_marker(name))
-    if not matches:
+    found = sorted(name for name in glob.glob(os.path.expanduser(pattern), recursive=True) if not _is_marker(name))
+    if not found:
         raise InputError(f"There is no file at {pattern!r:.200}. Check the path.")
-    return [name for name in matches if not os.path.isdir(name)] or matches
+    return [name for name in found if not os.path.isdir(name)] or found
 
 
 def _file(name: str) -> File:
@@ -79,7 +79,7 @@ def _file(name: str) -> File:
 
 def _paths(patterns: Sequence[PathLike]) -> Iterator[tuple[str, str | None]]:
     """Each path, with the folder that it was given as a part of."""
-    names = [match for pattern in patterns for match in _matches(os.fspath(pattern))]
+    names = [match for pattern in patterns for match in matches(os.fspath(pattern))]
     for name in [name for name in names if not _is_marker(name)] or names:  # A shell's pattern takes in markers too.
         if name != "-" and os.path.isdir(name):
             yield from ((part, name) for part in _parts(name))

@@ -16,12 +16,14 @@ class Reader:
         header: The names of its columns.
         separator: What stands between its cells, if it is text. That hints at its decimal mark.
         is_in_order: Whether its rows are the user's own, one by one.
+        notes: What there is to say about how it was read.
     """
 
     place: str = "The table"
     header: list[Any]
     separator: str | None = None
     is_in_order: bool = True
+    notes: Sequence[str] = ()
 
     def collect(self, positions: Sequence[int]) -> list[Any]:
         """The columns at these distinct positions, each an Arrow or NumPy array, a narwhals series or a list."""

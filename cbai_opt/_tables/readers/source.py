@@ -56,6 +56,10 @@ class Source:
         self._lengths: list[int] = []
         self._booleans: set[str] = set()
 
+    @property
+    def notes(self) -> list[str]:
+        return [note for table in self.tables for note in table.notes]
+
     def has(self, name: str) -> bool:
         return folded(name) in map(folded, self.header)
 
