@@ -17,6 +17,8 @@ nav:
       - ab-test.md
       - experiments.md
       - evaluations.md
+      - simulators.md
+      - harnesses.md
       - tables.md
       - readings.md
       - modelling.md

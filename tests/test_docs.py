@@ -4,6 +4,7 @@ import doctest
 import itertools
 import re
 import shlex
+import shutil
 import tomllib
 
 import numpy as np
@@ -43,6 +44,8 @@ def check_console(block, run):
 @pytest.mark.parametrize("page", [page for page in PAGES if BLOCK.search(text_of(page))], ids=lambda page: page.name)
 def test_examples(page, tmp_path, monkeypatch, run):
     monkeypatch.chdir(tmp_path)
+    if page.name == "harnesses.md":
+        shutil.copytree(ROOT / "tests" / "stored" / "lm-eval", "results")
     names = {}
     for language, block in BLOCK.findall(text_of(page)):
         if language == "python":
@@ -96,7 +99,8 @@ KINDS_OF_ROW = {
 OPTIONS = {
     "nothing more": [{}],
     "`--period`": [{"period": "day"}],
-    "a ratio, `--covariate`": [{"subject_to": ["y/x <= 1"]}, {"covariate": {"y": "x"}}],
+    "a ratio": [{"maximize": "y/x"}],
+    "`--covariate`": [{"covariate": {"y": "x"}}],
     "`sum(y)`": [{"maximize": "sum(y)"}],
     "`--squares`, `--variance`": [{"squares": {"y": "squares"}}, {"variance": {"y": "squares"}}],
     "`--cumulative`": [{"cumulative": True, "time": "item"}],
@@ -113,6 +117,7 @@ OPTIONS = {
     "`--model independent`": [{"model": "independent"}],
     "known covariance": [{"model": "gaussian-known-covariance"}],
     "unknown covariance": [{"model": "gaussian-unknown-covariance"}],
+    "`--model gaussian`": [{"model": "gaussian"}],
     "`--threshold heuristic`": [{"threshold": "heuristic"}],
 }
 
@@ -147,6 +152,7 @@ def test_options_combine_as_the_table_says(option, kind):
         ({"period": "day"}, {"model": "nonparametric"}),
         ({"covariate": {"y": "x"}}, {"threshold": "heuristic"}),
         ({"item": "item", "total_items": 24}, {"model": "asymptotic"}),
+        ({"item": "item", "total_items": 24}, {"model": "gaussian"}),
         ({"model": "gaussian-known-covariance"}, {"subject_to": ["p90(x) <= 2"]}),
         (
             {"sums_of": "n", "subject_to": ["x <= 1"], "ranges": {"y": (0, 1), "x": (0, 2)}},

@@ -66,7 +66,8 @@ def simulate(
         if compare and result.rule != "uniform" and horizon is None:
             equal = cb.simulate(instance, **shared, rule="uniform")
     if plot is not None:
-        save_plot([result] if equal is None else [result, equal], plot, (None, "split")[bool(budget) :])
+        kinds = ("times", "split") if budget is None else ("split",)
+        save_plot([result] if equal is None else [result, equal], plot, kinds)
 
     extra = {}
     if equal is not None:

@@ -101,12 +101,11 @@ class Race:
         if not options:
             return None
         looks_false, counts_now, log_wealth, lead, arms, count = max(options)
-        need, lacking = (
-            Need(max(option[3] for option in options), task, arms, count),
-            self.ruling.threshold - log_wealth,
-        )
+        need = Need(max(option[3] for option in options), task, arms, count)
+        if not (looks_false and counts_now):
+            return need
         # The log wealth grows as lead^2 / 2 does.
-        return need._replace(halfway=count * (1 + lacking / lead**2)) if looks_false and counts_now else need
+        return need._replace(halfway=count * (1 + (self.ruling.threshold - log_wealth) / lead / lead))
 
     @property
     def round_size(self) -> int:

@@ -72,10 +72,14 @@ def test_a_run_without_samples_is_named(logs, run):
         cb.from_harness(logs / "made-up__small")
 
 
-@pytest.mark.parametrize(("cut", "message"), [(5_000, "is not one whole JSON object"), (None, "was cut short")])
+@pytest.mark.parametrize(
+    ("cut", "message"), [(5_000, "is not one whole JSON object"), (None, "was cut short"), (0, "has 0 doc")]
+)
 def test_a_file_that_was_cut_short_is_refused(cut, message, logs):
     path = one(logs, "*large/samples_parity*")
-    path.write_text(path.read_text()[:cut] if cut else "".join(path.read_text().splitlines(keepends=True)[:9]))
+    path.write_text(
+        path.read_text()[:cut] if cut is not None else "".join(path.read_text().splitlines(keepends=True)[:9])
+    )
     with pytest.raises(cb.InputError, match=message):
         cb.from_harness(logs)
 
@@ -113,7 +117,7 @@ def test_only_what_is_a_mean_over_documents_becomes_a_score(logs):
     path = one(logs, "*large/samples_parity*")
     rewrite(path, lambda lines: [line | more for line in lines])
     row = cb.from_harness(path).to_pylist()[0]
-    assert [(key, type(row[key])) for key in list(row)[4:]] == [
+    assert [(key, type(row[key])) for key in list(row)[5:]] == [
         (key, float) for key in ("log_likelihood", "f1", "score_item")
     ]
 

@@ -80,7 +80,10 @@ class Estimates:
 
     def _adjusted(self) -> Floats:
         self._update()
-        return np.where(self._is_behind, self._means[self._reference] + self._leads, self._means)
+        means = np.where(self._is_behind, self._means[self._reference] + self._leads, self._means)
+        for column in self._columns.denominators.values():
+            means[self._means[:, column] == 0, column] = 0.0
+        return means
 
     def _as_metrics(self, by_column: Floats) -> Floats:
         means = self._columns.as_metrics(by_column)

@@ -128,7 +128,7 @@ class ItemGrid:
     def _on_numerals(self) -> Iterator[str]:
         own = {name: self.columns.ranges[column] for name, column in self.columns.open_ended.items()}
         unsure = {name: each for name, each in own.items() if each.looks_binary}
-        if unsure and self.items.total is None and self.items.bets_on_ranges:
+        if unsure and self.items.total is None and self.items.bets_on_ranges and not self.items.is_gaussian:
             yield ranges.is_binary_so_far(unsure)
 
     def _on_shapes(self, answers: Answers) -> Iterator[str]:

@@ -15,6 +15,7 @@ from .runs import HarnessRun, Result
 _TIME = r"_(\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d(?:\.\d+)?)"
 _SAMPLES = re.compile(rf"samples_(.+?)(?:{_TIME})?\.jsonl")
 _RESULTS = re.compile(rf".+{_TIME}\.json")
+_WHOLE = re.compile(r"(\d{1,18})(\.0)?")
 _NO_SCORES = ("doc_id", "doc", "target", "arguments", "resps", "filtered_resps", "filter", "metrics")
 # The harness writes these as 0.0 and 1.0, and defines each as the share of the documents that are right.
 _TRUE_OR_FALSE = re.compile(r"acc(_norm|_bytes|_mutual_info)?|exact_match|em|math_verify|pass(@|_at_)1")
@@ -22,7 +23,9 @@ _RENAMED = {"perplexity": "log_likelihood"}  # That is what a sample holds under
 
 
 def is_file_of_samples(path: Path, head: bytes) -> bool:
-    return _SAMPLES.fullmatch(path.name) is not None and b'"doc_id"' in head
+    """An empty one is known by the time in its name."""
+    match = _SAMPLES.fullmatch(path.name)
+    return match is not None and (b'"doc_id"' in head if head.strip() else match[2] is not None)
 
 
 def is_file_of_results(path: Path, head: bytes) -> bool:
@@ -58,10 +61,10 @@ def _settings(results: Mapping[str, Any], task: str) -> dict[str, Any]:
 
 def _scores_in(record: Mapping[str, Any]) -> dict[str, Any]:
     """A metric such as BLEU holds the parts of a sum over all documents, and is no mean of theirs."""
-    names = record.get("metrics") or [key for key in record if key not in _NO_SCORES and not key.endswith("_hash")]
     scores = {}
-    for name in names:
-        value = record.get(name)
+    for name, value in record.items():
+        if name in _NO_SCORES or name.endswith("_hash"):
+            continue
         is_a_flag = _TRUE_OR_FALSE.fullmatch(name) and value in (0, 1)
         scores[_RENAMED.get(name, name)] = bool(value) if is_a_flag else value
     return scores
@@ -75,20 +78,21 @@ def read_lm_eval_samples(path: Path) -> HarnessRun:
     by_filter: dict[Any, dict[int, dict[str, Any]]] = {}
     contents = {}
     for number, record in records_of(File(str(path), path)):
-        document, own = record.get("doc_id"), by_filter.setdefault(str(record.get("filter")), {})
-        if type(document) is not int or document in own:
-            fault = "has no whole number as its doc_id" if type(document) is not int else "repeats an earlier doc_id"
+        typed, own = _WHOLE.fullmatch(str(record.get("doc_id"))), by_filter.setdefault(str(record.get("filter")), {})
+        if typed is None:
+            raise InputError(f"{path}, line {number}, has no whole number as its doc_id. Mend or remove that line.")
+        if (document := int(typed[1])) in own:
             raise InputError(
-                f"{path}, line {number}, {fault}, and no filter tells them apart. Mend or remove that line, or run a "
-                "newer lm-evaluation-harness, which writes each line's filter."
+                f"{path}, line {number}, repeats an earlier doc_id, and no filter tells them apart. Remove that line, "
+                "or run a newer lm-evaluation-harness, which writes each line's filter."
             )
         own[document], contents[document] = _scores_in(record), str(record.get("doc_hash", ""))
     results = _results_beside(path, time)
-    counted = ((results.get("n-samples") or {}).get(task) or {}).get("effective", 0)
+    counted = ((results.get("n-samples") or {}).get(task) or {}).get("effective") or 1
     if len(contents) < counted:
         raise InputError(
-            f"{path} has {len(contents):,} documents, and the results beside it count {counted:,}, so it was cut "
-            "short. Copy it again, or run that task again."
+            f"{path} has {len(contents):,} documents, where {counted:,} or more are due, so it was cut short. "
+            "Copy it again, or run that task again."
         )
 
     def result_of(document: int) -> Result:
