@@ -31,8 +31,8 @@ def guesses_right(scores: np.ndarray, budget: int, seed: int) -> bool:
 
 @table
 def best_guess(options: Options) -> Rows:
-    runs, rules, chances = options.size(100, quick=2), ("halving", "rejects", "uniform"), []
-    yield "Benchmark", "`evaluate`", "Halving", "Rejects", "An equal split"
+    runs, rules, chances = options.size(100, quick=2), ("halving", "rejects"), []
+    yield "Benchmark", "`evaluate`", "Halving", "Rejects"
     for name, matrix in np.load(options.data_file("helm.npz")).items():
         scores, (arms, items) = matrix.astype(float), np.indices(matrix.shape).reshape(2, -1)
         budgets = [int(share * scores.size) for share in SHARES]
@@ -164,7 +164,7 @@ def errors(options: Options) -> Rows:
     }
     yield "Case", "δ = 5%", "δ = 20%"
     for label, case in cases.items():
-        runs = options.size(400, quick=2)
+        runs = options.size(200, quick=2)
         yield label, *(f"{by_seed(partial(is_wrong, case, delta), runs, options).mean():.1%}" for delta in (0.05, 0.2))
 
 

@@ -173,6 +173,19 @@ def test_only_the_items_of_a_batch_that_failed_are_tried_again():
     assert result.failures == Counter(arm for arm, item in tries if item % 5 == 4)
 
 
+def test_a_narrow_win_that_comes_from_passing_failures_is_not_exact():
+    tried = set()
+
+    def run(arm, item):
+        if arm == "a" and item in (0, 2) and item not in tried:
+            tried.add(item)
+            raise TimeoutError
+        return item % 2 == (arm == "b") or (arm, item) == ("a", 1)
+
+    result = evaluate(run, arms=["a", "b"], items=range(200), on_error=False, deterministic=False)
+    assert not result.stop and "run is random" in result.reason
+
+
 def test_there_is_no_stop_if_every_call_failed():
     result = evaluate(lambda *_: 1 / 0, items=range(5), on_error=False)
     assert not result.stop and "every call failed" in result.reason and "ZeroDivisionError" in str(result)

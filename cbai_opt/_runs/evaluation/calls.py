@@ -110,13 +110,13 @@ class Caller:
             error = f"{type(result).__name__}: {result!s:.200}" if isinstance(result, Exception) else None
             result = result if error is None else self._how.on_error
             try:
-                numbers = self._scores.checked(result) if error is None else self._scores.of_a_failure(result)
+                numbers = self._scores.checked(result)
             except InputError as refusal:
                 lines.append(self._line(call, slot, result)._replace(was_rejected=True))
                 refusals.append(f"For {self._place(call._replace(slots=[slot]))}, {refusal}")
                 continue
             noisy = self._results.differing(call.arm, slot, numbers) if call.is_rerun else ()
-            line = self._line(call, slot, {**self._scores.named(result), **self._scores.checked(result)})
+            line = self._line(call, slot, {**self._scores.named(result), **numbers})
             lines.append(line._replace(error=error, noisy=noisy))
             outcomes.append(Outcome(call.arm, slot, numbers, error))
         self._log.append(lines)

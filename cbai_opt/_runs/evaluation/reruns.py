@@ -37,9 +37,11 @@ def deciding_calls(results: Results, ruling: Ruling, test: StoppingTest) -> list
 
 
 def _calls_for(row: Row, results: Results) -> Iterator[Pair]:
-    """Chance shows first on the items where the row's arms differ most, or where its one arm is unusual."""
+    """Chance shows first where a call failed, where the row's arms differ most, or where its one arm is unusual."""
     given, orient = results.given, results.data.columns.oriented
     values = np.array([orient(given.values[arm, : given.reach(row)])[:, metric] for arm, metric, _ in row.entries])
     weights = np.ptp(values, axis=0) if len(values) > 1 else np.abs(values[0] - values.mean())
+    arms = [arm for arm, _, _ in row.entries]
+    yield from sorted(pair for pair in results.failed if pair[0] in arms and pair[1] < len(weights))[: MOST_RERUNS // 2]
     for slot in np.argsort(-weights, kind="stable")[:MOST_RERUNS].tolist():
-        yield from ((arm, slot) for arm, _, _ in row.entries)
+        yield from ((arm, slot) for arm in arms)

@@ -34,6 +34,8 @@ class Results:
 
     Attributes:
         given: [arm, slot, column]: the results that count, as they were returned.
+        reruns: The arm and the slot of each call that was made again,
+        failed: and of each that first got the scores of a failure.
     """
 
     def __init__(self, problem: Problem, delta: float, scores: Scores, order: Order) -> None:
@@ -44,6 +46,7 @@ class Results:
         self.evaluations = self.from_log = 0
         self.spent: float = 0
         self.reruns: set[tuple[int, int]] = set()
+        self.failed: set[tuple[int, int]] = set()
         self._failures = Counter[int]()
         self._first_error: str | None = None
         self._early: dict[tuple[int, int], Numbers] = {}
@@ -86,8 +89,11 @@ class Results:
         if not self.evaluations:  # The first result has shown which metrics are ratios.
             self._begin(self._with_ranges(self.data.problem))
         self._pay_for(arm, numbers, error)
-        self._note_kinds(numbers)
+        # A 0 or a 1 in the scores of a failure does not show that a metric is other than true or false.
+        self._note_kinds({name: bool(own) if error and own in (0, 1) else own for name, own in numbers.items()})
         self._early[arm, slot] = numbers
+        if error is not None:
+            self.failed.add((arm, slot))
         done = self.data.grids[0].counts
         while done[arm] < self._order.length:
             slots = self._order.slots(done.item(arm), done.item(arm) + 1)

@@ -25,7 +25,7 @@ def resume(log: Journal, order: Order, scores: Scores, results: Results) -> int:
         if results.has(arm, slot) != line.is_rerun:
             continue
         try:
-            numbers = scores.checked(line.result) if line.error is None else scores.of_a_failure(line.result)
+            numbers = scores.checked(line.result)
         except InputError as error:
             if line.was_rejected or line.is_rerun:
                 continue

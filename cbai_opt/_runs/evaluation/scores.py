@@ -111,10 +111,6 @@ class Scores:
         self.formulas = formulas
         return numbers
 
-    def of_a_failure(self, result: Any) -> Numbers:
-        """A 0 or a 1 in these scores does not show that a metric is other than true or false."""
-        return {name: bool(value) if value in (0, 1) else value for name, value in self.checked(result).items()}
-
 
 def _check_none_is_reserved(names: list[str]) -> None:
     for name in names:

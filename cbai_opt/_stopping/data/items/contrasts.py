@@ -26,7 +26,7 @@ class Contrasts:
             self.count += contrasts.size
             self._first += float(centred.sum())
             self._second += float(squares.sum())
-            self._third += float(squares @ centred)
+            self._third += float((squares * centred).sum())
 
     @property
     def are_known(self) -> bool:

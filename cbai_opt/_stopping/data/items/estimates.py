@@ -13,7 +13,7 @@ from ...._measures import Measures
 from .columns import GridColumns
 from .grid import Grid
 
-_POOLED_ITEMS = 30  # A few items say little of a variance, so so many more are taken to have the pooled one.
+_POOLED_ITEMS = 200  # A few items say little of a variance, so so many more are taken to have the pooled one.
 
 
 def steadied_variances(counts: Floats, scatters: Floats) -> Floats:
