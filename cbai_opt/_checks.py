@@ -145,8 +145,13 @@ def common_shape(shapes: dict[str, tuple[int | None, ...]]) -> tuple[int, int]:
     return sizes[0], sizes[1]
 
 
-def unused_with_items(**options: tuple[object, object]) -> None:
-    """Refuse the options that are for independent samples. Each is given with its default."""
+def unused(why: str, **options: tuple[object, object]) -> None:
+    """Refuse an option that is not at its default. Each is given with that, and `why` follows its value."""
     for name, (given, default) in options.items():
         if given is not default and (default is None or given != default):
-            raise InputError(f"{name} is {given!r:.60}, which is not for arms that share their items. Leave it out.")
+            raise InputError(f"{name} is {given!r:.60}, {why}. Leave it out.")
+
+
+def unused_with_items(**options: tuple[object, object]) -> None:
+    """As `unused`, for the options that are for independent samples."""
+    unused("which is not for arms that share their items", **options)

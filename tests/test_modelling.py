@@ -77,7 +77,7 @@ def test_the_public_names():
         "subjects sweep validate"
     )
     added = "AllFeasible AnyFeasible NearBest Pareto Question Top Which all_of any_of decide"
-    added += " Family Rule compare evaluate plan"
+    added += " Family Rule compare evaluate from_harness plan"
     added += " Claim Constraint Means Metric Objective Quantile RuleState TableOptions TermSoFar"
     added += " Comparison Day Evidence Failure Forecast GuaranteeKind Hardness Interval PairwiseCosts Plan Program"
     added += " Reading Segment Simulation Status Sweep Term TermEvidence Trace Validation Verdict"

@@ -1,7 +1,7 @@
 """`simulate`: many runs of a strategy on a known instance."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -91,12 +91,6 @@ def checked_budget(problem: Problem, budget: Any, horizon: int | None, max_sampl
         raise InputError(f"budget is {budget:,}, but a first sample of everything takes {cells.sum():,}. Raise it.")
     checks.within_limit("samples in a batch", budget)
     return int(budget)
-
-
-def _check_has_no_options(rule: str, options: Mapping[str, tuple[Any, Any]]) -> None:
-    for name, (given, default) in options.items():
-        if given != default:
-            raise InputError(f"{name} is {given!r:.60}, but the rule {rule!r} has no use for it. Leave it out.")
 
 
 def simulate(
@@ -206,7 +200,7 @@ def simulate(
         rule = "track-and-stop" if method == "conic" else "auto"
     test, baseline = checked_test(assumed, threshold, delta, expect), None
     if is_a_baseline(rule, problem, budget):
-        _check_has_no_options(str(rule), of_the_loop)
+        checks.unused(f"but the rule {rule!r} has no use for it", **of_the_loop)
         baseline, rule, initial_samples = str(rule), "uniform", 1
     strategy = checked_strategy(assumed, rule, test, method, tracking, fall_back, stride, resolve_every, beta)
     if initial_samples is None:

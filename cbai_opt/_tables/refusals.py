@@ -61,7 +61,10 @@ def _beyond_items(schema: Schema, asked: Asked, model: str) -> Iterator[str]:
     if model == GAUSSIAN and schema.total_items is not None:
         yield f"Under the {GAUSSIAN} model the answer is for items like these, so leave out --total-items."
     if model not in ITEM_MODELS:
-        yield f"The {model} model takes the arms to be independent, which --item denies: drop it, or give {GAUSSIAN}."
+        yield (
+            f"The {model} model takes the arms to be independent, which --item denies: leave the model out, or give "
+            f"--model {GAUSSIAN}."
+        )
 
 
 def _clashes(schema: Schema) -> Iterator[str]:

@@ -1,9 +1,10 @@
 """How a table's columns become a problem's metrics. It is plain data, which a saved experiment stores."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
+from .._design import Ratio
 from .._errors import InputError
 from .._metrics import Event
 from .._problem import Problem
@@ -74,6 +75,15 @@ class Formula:
     @property
     def columns(self) -> list[str]:
         return [self.column] if self.denominator is None else [self.column, self.denominator]
+
+
+def ratios_among(formulas: Mapping[str, Formula], ranges: Mapping[str, Range]) -> tuple[Ratio, ...]:
+    """As shared items take them. `formulas` are by metric, and `ranges` by column."""
+    return tuple(
+        Ratio(name, own.column, ranges[own.column], own.denominator, ranges[own.denominator])
+        for name, own in formulas.items()
+        if own.denominator is not None
+    )
 
 
 def key_of(name: str, event: Event | None) -> str:

@@ -7,13 +7,13 @@ from dataclasses import replace
 import numpy as np
 
 from ..._checks import Floats
-from ..._design import Ratio
 from ..._errors import InputError
 from ..._problem import Problem
 from ..._ranges import Range
 from ..._stopping.data.items.columns import GridColumns
 from ..._stopping.data.items.grid import Grid
 from ..._stopping.data.items.item_grid import ItemGrid
+from ..._tables.schema import ratios_among
 from ..findings import Spending
 from .order import Order
 from .scores import Numbers, Scores
@@ -58,15 +58,12 @@ class Results:
 
     def _with_ranges(self, problem: Problem) -> Problem:
         assert problem.items is not None
-        ratios = {
-            name: Ratio(name, own.column, self._ranges[own.column], own.denominator, self._ranges[own.denominator])
-            for name, own in (self._scores.formulas or {}).items()
-            if own.denominator is not None
-        }
-        ranges = [Range() if name in ratios else self._ranges[name] for name in problem.metrics]
+        ratios = ratios_among(self._scores.formulas or {}, self._ranges)
+        known = self._ranges | {ratio.name: Range() for ratio in ratios}
+        ranges = [known[name] for name in problem.metrics]
         for metric in problem.measures.quantiles:
             ranges[metric] = problem.ranges[metric]
-        return replace(problem, ranges=tuple(ranges), items=problem.items._replace(ratios=tuple(ratios.values())))
+        return replace(problem, ranges=tuple(ranges), items=problem.items._replace(ratios=ratios))
 
     @property
     def spending(self) -> Spending:

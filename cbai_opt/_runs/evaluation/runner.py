@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -84,7 +84,7 @@ class Runner:
         queue.extend(self._batched(pair for pair in pairs if not self._results.has(*pair)))
         return bool(steps)
 
-    def _batched(self, pairs: Iterable[Pair], is_rerun: bool = False) -> Iterator[Call]:
+    def _batched(self, pairs: Iterable[Pair], is_rerun: bool = False) -> list[Call]:
         """In the order of their first slots."""
         calls, filling = [], dict[int, list[int]]()
         for arm, slot in pairs:
@@ -92,7 +92,7 @@ class Runner:
                 filling[arm] = []
                 calls.append(Call(arm, filling[arm], is_rerun))
             filling[arm].append(slot)
-        return iter(calls)
+        return calls
 
     def _room(self, calls: CallPool) -> int:
         """How many slots the next call may have, within the budget."""

@@ -8,7 +8,6 @@ from functools import cached_property
 import numpy as np
 
 from ..._checks import Flags
-from ..._design import Ratio
 from ..._guarantee import Assumes, assume
 from ..._problem import Problem
 from ..._questions.inquiry import Selected
@@ -19,6 +18,7 @@ from ..._stopping.judge import Ruling, judge
 from ..._stopping.stopping_test import StoppingTest
 from ..names import own_column
 from ..observations import Observations, joined_observations
+from ..schema import ratios_among
 from . import item_order, item_repeats
 from .item_calls import Calls, calls_in, grid_of
 from .log import Log
@@ -64,12 +64,9 @@ class ItemLog(Log):
         assert problem.items is not None
         schema, items, problem = self.schema, problem.items, super().applied_to(problem)
         total = None if self._repeats.differ else schema.total_items
-        ratios = [
-            Ratio(own.name, own.column, schema.columns[own.column].range, below, schema.columns[below].range)
-            for own in (measure.formula for measure in schema.measures)
-            if (below := own.denominator) is not None
-        ]
-        items = items._replace(total=total, has_units="unit" in schema.keys, ratios=tuple(ratios))
+        formulas = {each.formula.name: each.formula for each in schema.measures}
+        ratios = ratios_among(formulas, {name: own.range for name, own in schema.columns.items()})
+        items = items._replace(total=total, has_units="unit" in schema.keys, ratios=ratios)
         return replace(problem, items=items).with_noise(schema.noisy)
 
     def _notes(self, problem: Problem) -> Iterator[str]:
