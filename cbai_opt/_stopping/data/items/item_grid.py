@@ -89,10 +89,11 @@ class ItemGrid:
         trusted_from = self.trusted_from
         if 0 < trusted_from < math.inf:
             trusted_from = self.grids[task].positions_of(int(trusted_from))
-        return [
-            Finding(0.0, own.finding.wait) if own.reach < trusted_from and own.finding[0] < math.inf else own.finding
-            for own in map(self.tests[task].tally, rows)
-        ]
+        findings = []
+        for tally in map(self.tests[task].tally, rows):
+            counts = tally.reach >= trusted_from or not tally.finding.log_wealth < math.inf
+            findings.append(tally.finding if counts else Finding(0.0, tally.finding.wait))
+        return findings
 
     def _is_exact(self, column: int) -> bool:
         """Whether it is tested for the benchmark, and not for items like these."""

@@ -22,7 +22,7 @@ from .gaussian import gaussian_finding
 from .grid import Grid
 from .ratios import cleared_limit, linearised
 
-FALSE, TRUE = Finding(math.inf), Finding(-math.inf)
+_FALSE, _TRUE = Finding(math.inf), Finding(-math.inf)
 _LEAST_ROOM = 1e-6  # Beside the row's numbers. With less, their rounding errors could pass for evidence.
 _MOST_REMEMBERED = 200_000  # Rows. An interval tries many that never come back.
 
@@ -76,10 +76,12 @@ class RowTests:
             tally.contrasts.add(contrasts)
             if tally.bets is not None:
                 tally.bets.add(contrasts)
-            if tally.test is not None:
+            if tally.test is not None and tally.contrasts.are_known:
                 tally.finding = tally.test(tally)
+            elif tally.test is not None:
+                tally.finding = Finding(0.0, waits.unbounded_blank(self._name_in(tally.row)))
         if reach == tally.total and self._grid.is_whole(self._with_denominators(row)):
-            tally.finding = TRUE if row.holds(self._means()) else FALSE
+            tally.finding = _TRUE if row.holds(self._means()) else _FALSE
         return tally
 
     def _with_denominators(self, row: Row) -> Row:
@@ -109,7 +111,7 @@ class RowTests:
         if lacking:
             return Tally(row, total, self._by_student if self._items.is_gaussian else self._by_large_samples)
         if not row.holds(best) and row is asked:
-            return Tally(row, total, None, FALSE)
+            return Tally(row, total, None, _FALSE)
         size = sum(abs(weight * best[arm, column]) for arm, column, weight in row.entries)
         # More room than a row needs only weakens its bets.
         bets = ContrastBets(max(-row.gap(best), _LEAST_ROOM * size) or 1.0, total)
@@ -122,19 +124,14 @@ class RowTests:
 
     def _by_student(self, tally: Tally) -> Finding:
         assert tally.row is not None
-        name = self._name_in(tally.row)
-        if not tally.contrasts.are_known:
-            return Finding(0.0, waits.unbounded_blank(name))
         finding, tally.is_not_gaussian = gaussian_finding(
-            tally.row, tally.contrasts, self._grid, self._columns.ends, self._delta, name
+            tally.row, tally.contrasts, self._grid, self._columns.ends, self._delta, self._name_in(tally.row)
         )
         return finding
 
     def _by_large_samples(self, tally: Tally) -> Finding:
         assert tally.row is not None
         name, contrasts = self._name_in(tally.row), tally.contrasts
-        if not contrasts.are_known:
-            return Finding(0.0, waits.unbounded_blank(name))
         least = -math.inf if self._has_a_ratio(tally.row) else self._least_contrast(tally.row)
         return moment_finding(contrasts.series, contrasts.third_cumulant, least, self._delta, name)
 
