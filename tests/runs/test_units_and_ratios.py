@@ -90,6 +90,42 @@ def test_ids_that_begin_again_in_each_unit_are_named():
         cb.from_data(log, arm="arm", item=["doc", "id"], unit="doc", maximize="y")
 
 
+def results_by_document(result):
+    """`result(arm, id)` gives Ellipsis where there is no row."""
+    rows = ({"arm": arm, "id": n, "doc": n // 4, "y": result(arm, n)} for arm in "AB" for n in range(800))
+    return [row for row in rows if row["y"] is not ...]
+
+
+IN_UNITS = {"arm": "arm", "item": "id", "unit": "doc", "maximize": "y"}
+
+
+@pytest.mark.parametrize("total_items", [None, 800])
+@pytest.mark.parametrize("shared", [0, 40])
+def test_equal_arms_that_did_other_items_of_a_unit_are_not_told_apart(shared, total_items):
+    log = results_by_document(lambda arm, n: n % 2 == 0 if n < shared or n % 2 == (arm == "B") else ...)
+    decision = cb.decide(log, total_items=total_items, **IN_UNITS)
+    assert not decision.stop and "results that were due" in decision.reason
+
+
+def test_a_blank_costs_a_unit_only_its_own_share():
+    def decision(blank_of_a, blank_of_b):
+        def result(arm, n):
+            return {"A": blank_of_a, "B": blank_of_b}[arm] if n % 4 == 0 else arm == "A"
+
+        return cb.decide(results_by_document(result), **IN_UNITS)
+
+    blank, at_its_worst = decision(None, None), decision(False, True)
+    assert (blank.stop, blank.best_arms, blank.guarantee) == (True, ("A",), "proven")
+    assert blank.evidence == pytest.approx(at_its_worst.evidence) and blank.evidence < decision(True, False).evidence
+
+
+def test_blanks_in_units_are_dropped_only_for_items_like_these():
+    log = results_by_document(lambda arm, n: None if n % 7 == 0 else arm == "A")
+    assert cb.decide(log, missing={"y": "drop"}, **IN_UNITS).stop
+    with pytest.raises(cb.InputError, match="cannot be dropped: score them, as in --missing y=0"):
+        cb.decide(log, missing={"y": "drop"}, total_items=800, **IN_UNITS)
+
+
 SOLVES, PRICES = (0.9, 0.5, 0.0, 0.3), (0.9, 0.25, 0.1, 0.3)  # For each solved item: 1, 0.5, no end, and 1.
 
 

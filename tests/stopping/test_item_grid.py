@@ -27,7 +27,7 @@ def log_wealth(contrasts, room=1.0, total=None):
 
 
 def finding_on(values, row=SECOND_IS_AHEAD, total=None, blanks=None, ends=(0.0, 1.0)):
-    grid = Grid(np.array(values, float)[..., None], None if blanks is None else np.array(blanks)[..., None])
+    grid = Grid(np.array(values, float)[..., None], None if blanks is None else np.array(blanks, float)[..., None])
     problem = replace(PROBLEM, items=SharedItems(total), ranges=(Range(*ends),))
     return ItemGrid(problem, 0.05, [grid]).log_wealth(0, [row])[0]
 

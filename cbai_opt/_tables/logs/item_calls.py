@@ -15,7 +15,7 @@ from ..grouping import means_by, numbered
 from ..observations import Observations
 from ..schema import Schema
 from . import item_order as order
-from .item_units import in_units, units_of_items
+from .item_units import holes_in_units, in_units, units_of_items
 
 _LIMIT = "results (arms x items x metrics)"
 
@@ -54,6 +54,8 @@ def calls_in(rows: Observations, schema: Schema, task: int, is_of_evaluate: bool
         positions[items] = recorded
         positions = positions.argsort(kind="stable").argsort()
     units = units_of_items(rows, schema, positions[items], shape[1]) if "unit" in schema.keys else None
+    if units is not None:
+        lost |= holes_in_units(has, lost, positions, units)
 
     counted = (has | lost).ravel()[cells]
     lost_arms, lost_items = np.repeat(np.argwhere(lost), needed - repeats[lost], axis=0).T
@@ -85,7 +87,7 @@ def grid_of(calls: Calls, problem: Problem, dropping: Sequence[str]) -> Grid:
     shape = len(problem.arms), calls.items, len(columns.names)
     cells, size = calls.arms * shape[1] + calls.positions, shape[0] * shape[1]
     oriented = columns.oriented(np.column_stack([calls.values[name] for name in columns.names]))
-    values, blanks = np.empty((size, shape[2])), np.zeros((size, shape[2]), np.bool_)
+    values, blanks = np.empty((size, shape[2])), np.zeros((size, shape[2]))
     for column, (name, own) in enumerate(zip(columns.names, oriented.T, strict=True)):
         is_blank = np.isnan(own)
         blanks[cells[is_blank], column] = name not in dropping

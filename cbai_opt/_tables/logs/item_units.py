@@ -1,8 +1,10 @@
 """Items that come in units, such as questions on one document. A unit is then what a test takes as one observation."""
 
+import math
+
 import numpy as np
 
-from ..._checks import Integers
+from ..._checks import Flags, Integers
 from ..._errors import InputError, flag
 from ..._stopping.data.items.grid import Grid
 from ..grouping import means_by, numbered
@@ -25,8 +27,17 @@ def units_of_items(rows: Observations, schema: Schema, positions: Integers, item
     return numbered(units)
 
 
+def holes_in_units(has: Flags, lost: Flags, positions: Integers, units: Integers) -> Flags:
+    """[arm, item]: what an arm has passed over in a unit that it began. Without those, arms' means would be unlike."""
+    arms, items = np.nonzero(has | lost)
+    has_begun = np.zeros((len(has), units.max() + 1), np.bool_)
+    has_begun[arms, units[positions[items]]] = True
+    last = np.where(has | lost, positions, -1).max(axis=1, keepdims=True)
+    return np.asarray(~has & has_begun[:, units[positions]] & (positions < last))
+
+
 def in_units(grid: Grid, units: Integers) -> Grid:
-    """An arm has a unit once it has got to all of its items. One blank among them makes the unit's mean a blank."""
+    """An arm has a unit once it has got to all of its items."""
     sizes, (arms, items, columns) = np.bincount(units), grid.values.shape
     ends = np.zeros(len(sizes), np.int64)
     np.maximum.at(ends, units, np.arange(1, items + 1))
@@ -34,9 +45,8 @@ def in_units(grid: Grid, units: Integers) -> Grid:
     done = np.searchsorted(np.maximum.accumulate(ends), grid.extents, side="right")
     counts = (units < done[:, None])[..., None]
     cells = (np.arange(arms)[:, None, None] * len(sizes) + units[:, None]) * columns + np.arange(columns)
-    shape, is_recorded = (arms, len(sizes), columns), counts & ~np.isnan(grid.values)
-    values = means_by(cells[is_recorded], int(np.prod(shape)), grid.values[is_recorded]).reshape(shape)
-    blanks = np.zeros(shape, np.bool_)
-    if grid.blanks is not None:
-        blanks.flat[cells[counts & grid.blanks]] = True
+    is_blank = counts & (np.zeros(cells.shape, np.bool_) if grid.blanks is None else grid.blanks > 0)
+    shape, is_known = (arms, len(sizes), columns), counts & ~np.isnan(grid.values) & ~is_blank
+    values = means_by(cells[is_known], math.prod(shape), grid.values[is_known]).reshape(shape)
+    blanks = np.bincount(cells[is_blank], minlength=values.size).reshape(shape) / sizes[:, None]
     return Grid(values, blanks if blanks.any() else None, sizes)

@@ -14,14 +14,14 @@ class Grid:
 
     Args:
         values: [arm, position, column], NaN where there is no result. The grid takes the array over.
-        blanks: Where a result has a blank that may hide any value.
+        blanks: The share of each result that is blank, and may hide any value. `values` has the mean of the rest.
         sizes: [position]: the items of every unit that is known, if there are units.
     """
 
-    def __init__(self, values: Floats, blanks: Flags | None = None, sizes: Integers | None = None) -> None:
+    def __init__(self, values: Floats, blanks: Floats | None = None, sizes: Integers | None = None) -> None:
         self.values, self.blanks, self.sizes = values, blanks, sizes
         self._weights = None if sizes is None else sizes / sizes.max(initial=1)
-        is_recorded = ~np.isnan(values) if blanks is None else ~np.isnan(values) | blanks
+        is_recorded = ~np.isnan(values) if blanks is None else ~np.isnan(values) | (blanks > 0)
         has_result = is_recorded.any(axis=2)
         self.counts: Integers = has_result.sum(axis=1)
         # One past the last position that each arm has done.
@@ -70,7 +70,9 @@ class Grid:
         for arm, column, coefficient in row.entries:
             parts = coefficient * self.values[arm, start:end, column]
             if self.blanks is not None:
-                parts[self.blanks[arm, start:end, column]] = max(coefficient * ends[column])
+                shares = self.blanks[arm, start:end, column]
+                at = np.flatnonzero(shares)
+                parts[at] = (1 - shares[at]) * np.nan_to_num(parts[at]) + shares[at] * max(coefficient * ends[column])
             total += parts
         contrasts = row.bound - total if self.sizes is None else (row.bound - total) * self.weights(start, end)
         return contrasts[~np.isnan(contrasts)]
