@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._checks import Flags, Floats
+from ._checks import Flags, Floats, Integers
 from ._shares import NEARLY_MET, ShareLimits
 
 
@@ -51,6 +51,11 @@ class Budget(NamedTuple):
 
     def within(self, limits: ShareLimits) -> "Budget":
         return self._replace(limits=limits).only(limits.inside > 0)
+
+
+def served_in_turn(wanted: Integers, total: int) -> Integers:
+    """What each gets of `total`, if those before it get all that they want."""
+    return np.diff(np.minimum(wanted.cumsum(), total), prepend=0).reshape(wanted.shape)
 
 
 def whole_samples(shares: Floats, total: int, turn: int = 0) -> Floats:

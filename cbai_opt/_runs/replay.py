@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from .._budget import served_in_turn
 from .._checks import Floats, Integers
 from .._design import SharedItems
 from .._errors import InputError, one_of
@@ -71,7 +72,7 @@ class _Replay:
             return race.next_batch(min(race.round_size, left))
         items = math.ceil(race.round_size / available.sum())
         wanted = np.minimum((data.items.total or 0) - done, min(items, max(left // available.sum(), 1))) * available
-        return np.diff(np.minimum(wanted.cumsum(), left), prepend=0).reshape(done.shape)
+        return served_in_turn(wanted, left)
 
     def __call__(self, numbers: Sequence[int]) -> list[Run]:
         return list(map(self.run, numbers))

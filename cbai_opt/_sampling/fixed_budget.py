@@ -11,6 +11,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from .._budget import served_in_turn
 from .._checks import Floats, Integers
 from .._errors import InputError
 from .._problem import Problem
@@ -75,6 +76,6 @@ def last_arm_left(
         ranked[:size] = left[np.argsort(-sample(more)[left], kind="stable")]
     # The few that rounding leaves are taken, as every rule takes its whole budget, but they decide nothing.
     more, room = np.zeros_like(counts), np.minimum(supply - counts[ranked], budget)
-    more[ranked] = np.diff(np.minimum(room.cumsum(), budget - counts.sum()), prepend=0)
+    more[ranked] = served_in_turn(room, budget - counts.sum())
     sample(more)
     return int(ranked[0])
