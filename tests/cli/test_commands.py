@@ -96,8 +96,10 @@ def test_bad_input_is_one_line_and_status_2(run, tmp_path, arguments, message):
     assert message in line
 
 
-def test_ctrl_c_ends_it_cleanly():
-    cb.simulate(cb.example("risk-gaussian"), runs=1)  # So that the child has nothing to compile.
+def test_ctrl_c_ends_it_cleanly(monkeypatch):
+    with monkeypatch.context() as patch:  # So that the child has nothing to compile. Small work would be interpreted.
+        patch.setenv("CBAI_OPT_COMPILE", "always")
+        cb.simulate(cb.example("risk-gaussian"), runs=1)
     command = [sys.executable, "-m", "cbai_opt", "simulate", "example:risk-gaussian", "--runs", "1000000"]
     with subprocess.Popen(
         command, stderr=subprocess.PIPE, text=True, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
