@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._budget import served_in_turn
 from .._checks import Integers
 from .._stopping.data.interface import TestedTerm
 from .._stopping.data.items.estimates import steadied_variances
@@ -150,9 +151,10 @@ class Race:
 
     def next_batch(self, size: int) -> Integers:
         """[task, arm]: how many more items each arm is to do, where a whole batch is chosen before the next look."""
-        batch = np.zeros_like(self._done)
-        for task, arm, start, end in self.steps(self._done, size):
-            batch[task, arm] += min(end - start, size - batch.sum())
+        batch, steps = np.zeros_like(self._done), self.steps(self._done, size)
+        wanted = np.array([step.end - step.start for step in steps], np.int64)
+        for step, items in zip(steps, served_in_turn(wanted, size), strict=True):
+            batch[step.task, step.arm] += items
         return batch
 
 

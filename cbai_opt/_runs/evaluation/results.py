@@ -13,6 +13,7 @@ from ..._ranges import Range
 from ..._stopping.data.items.columns import GridColumns
 from ..._stopping.data.items.grid import Grid
 from ..._stopping.data.items.item_grid import ItemGrid
+from ..._tables.grouping import means_by
 from ..._tables.schema import ratios_among
 from ..findings import Spending
 from .order import Order
@@ -104,8 +105,9 @@ class Results:
         given: Floats = np.array([[self._early[arm, slot][name] for name in columns.names] for slot in slots], float)
         self.given.append(arm, given)
         oriented = columns.oriented(given)
-        if len(slots) > 1:  # Equal values give that very value.
-            oriented = oriented[:1] + (oriented - oriented[0]).mean(axis=0)
+        if len(slots) > 1:
+            width = len(columns.names)
+            oriented = means_by(np.tile(np.arange(width), len(slots)), width, oriented.ravel())[None]
         self.data.append(0, arm, oriented)
         for slot in slots:
             del self._early[arm, slot]
