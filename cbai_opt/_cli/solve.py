@@ -26,7 +26,7 @@ def solve(
     probability(delta, "--delta")
     solution = cb.solve(instance, method=method)
     outlook = None
-    if bootstrap or (o.is_table(sources) and "item" not in table_options):
+    if bootstrap or ("item" not in table_options and o.is_table(sources)):
         outlook = cb.forecast(instance, delta=delta, bootstrap=bootstrap)
     if plot is not None:
         from .._explore.plots import save_plot
