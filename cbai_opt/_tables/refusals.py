@@ -56,8 +56,8 @@ def _beyond_items(schema: Schema, asked: Asked, model: str) -> Iterator[str]:
         yield "Under --item every arm takes the same items, so there is no split to check: drop --split."
     if schema.size_option is not None:
         yield f"Under --item an arm's rows of an item count once in all, so drop {flag_of(schema.size_option)}."
-    for name, column in schema.columns.items() if "unit" in schema.keys and schema.total_items else ():
-        if column.drops_blanks:
+    for name, column in schema.columns.items():
+        if column.drops_blanks and "unit" in schema.keys and schema.total_items:
             yield (
                 f"On a benchmark a unit's mean is over all of its items, so the blanks of {name} cannot be dropped: "
                 f"score them, as in {flag('--missing', name, '0')}, or leave out --unit or --total-items."

@@ -53,9 +53,10 @@ def calls_in(rows: Observations, schema: Schema, task: int, is_of_evaluate: bool
     elif (recorded := order.recorded_positions(rows)) is not None:
         positions[items] = recorded
         positions = positions.argsort(kind="stable").argsort()
-    units = units_of_items(rows, schema, positions[items], shape[1]) if "unit" in schema.keys else None
-    if units is not None:
-        lost |= holes_in_units(has, lost, positions, units)
+    units = None
+    if "unit" in schema.keys:
+        units = units_of_items(rows, schema, positions[items], shape[1])
+        lost |= holes_in_units(has | lost, positions, units)
 
     counted = (has | lost).ravel()[cells]
     lost_arms, lost_items = np.repeat(np.argwhere(lost), needed - repeats[lost], axis=0).T

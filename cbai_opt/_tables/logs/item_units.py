@@ -27,12 +27,12 @@ def units_of_items(rows: Observations, schema: Schema, positions: Integers, item
     return numbered(units)
 
 
-def holes_in_units(has: Flags, lost: Flags, positions: Integers, units: Integers) -> Flags:
+def holes_in_units(has: Flags, positions: Integers, units: Integers) -> Flags:
     """[arm, item]: what an arm has passed over in a unit that it began. Without those, arms' means would be unlike."""
-    arms, items = np.nonzero(has | lost)
+    arms, items = np.nonzero(has)
     has_begun = np.zeros((len(has), units.max() + 1), np.bool_)
     has_begun[arms, units[positions[items]]] = True
-    last = np.where(has | lost, positions, -1).max(axis=1, keepdims=True)
+    last = np.where(has, positions, -1).max(axis=1, keepdims=True)
     return np.asarray(~has & has_begun[:, units[positions]] & (positions < last))
 
 
